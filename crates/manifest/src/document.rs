@@ -4,23 +4,50 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::Object;
+use crate::outline::Locator;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub struct Origin {
     /// The file as the user would name it; empty for an object that came from no file.
     pub file: Arc<str>,
     /// The line that the object starts on, from 1; 0 when unknown.
     pub line: usize,
+    locator: Option<Locator>,
 }
 
 impl Origin {
     pub fn new(file: &str, line: usize) -> Self {
-        Self { file: file.into(), line }
+        Self { file: file.into(), line, locator: None }
     }
 
-    /// The place of a field, such as `spec.patches[0].name`, or of its nearest ancestor that can be found.
-    pub fn field(&self, _path: &str) -> Self {
-        self.clone()
+    pub(crate) fn located(file: Arc<str>, line: usize, locator: Locator) -> Self {
+        Self { file, line, locator: Some(locator) }
+    }
+
+    /// The place of a field, such as `spec.patches[0].name` or `metadata.labels["a.b/c"]`, or of its nearest
+    /// ancestor that can be found. The first call parses the document again.
+    pub fn field(&self, path: &str) -> Self {
+        let line = self.locator.as_ref().and_then(|locator| locator.line(path));
+        Self { line: line.unwrap_or(self.line), ..self.clone() }
+    }
+
+    /// The same place, without the file's text that [`Origin::field`] needs: for keeping a long time.
+    pub fn without_text(&self) -> Self {
+        Self { file: self.file.clone(), line: self.line, locator: None }
+    }
+}
+
+impl PartialEq for Origin {
+    fn eq(&self, other: &Self) -> bool {
+        self.file == other.file && self.line == other.line
+    }
+}
+
+impl Eq for Origin {}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Origin({self})")
     }
 }
 

@@ -1,9 +1,22 @@
 //! Kubernetes manifests: reading, writing, identity and the canonical hash.
 
 mod document;
+mod error;
+mod foreign;
 mod hash;
+pub mod limits;
 mod object;
+mod outline;
+mod parse;
+mod read;
+mod scalar;
+mod text;
+mod write;
 
 pub use document::{Document, Origin};
+pub use error::{Problem, ReadError};
+pub use foreign::SkipReason;
 pub use hash::{canonical_json, digest};
 pub use object::{Key, Object};
+pub use read::{Found, Skipped, read, read_lenient, read_value};
+pub use write::{to_yaml, write_documents};
