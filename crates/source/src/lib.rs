@@ -1,1 +1,28 @@
+//! Manifests from directories, Git, kustomize, Helm and Flux artifacts. Every call blocks.
+//!
+//! Each source gives a [`Listing`]: the files, kustomizations and charts to read, with ids for their content.
+//! Read it whole or in part, or hand it to a [`Cache`], which reads only what changed.
 
+mod artifact;
+mod build;
+mod cache;
+mod content;
+mod error;
+pub mod limits;
+mod listing;
+mod local;
+mod options;
+mod path;
+mod redact;
+mod remote;
+mod tree;
+mod walk;
+
+pub use artifact::{Archive, Artifact, ArtifactError};
+pub use cache::{Cache, Update};
+pub use content::{ContentId, SourceFile};
+pub use error::Error;
+pub use listing::{Entry, Listing, Revision, Snapshot};
+pub use options::{HelmOptions, Options};
+pub use redact::display_url;
+pub use remote::{FetchError, Remote, RemoteConfig};

@@ -1,0 +1,118 @@
+//! The files that a build reads. They give it its id, and are all of a commit that the build gets to see.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use tempfile::TempDir;
+
+use crate::path::Place;
+use crate::tree::{Kind, Link, Tree};
+use crate::{ContentId, Error, limits};
+
+#[derive(Default)]
+pub(super) struct Inputs {
+    files: Vec<Input>,
+    /// Symlinks to directories. One to a file is exported as a copy.
+    links: BTreeMap<PathBuf, PathBuf>,
+    visited: usize,
+}
+
+struct Input {
+    /// How the build refers to it, which is the same wherever the tree lies.
+    reference: String,
+    /// Where the build looks for it.
+    at: PathBuf,
+    file: Place,
+}
+
+impl Inputs {
+    pub fn add_file(&mut self, reference: &str, at: PathBuf, file: Place) {
+        self.files.push(Input { reference: reference.to_owned(), at, file });
+    }
+
+    pub fn add_links(&mut self, links: Vec<Link>) {
+        self.links.extend(links.into_iter().map(|link| (link.at, link.target)));
+    }
+
+    /// Everything below `directory`, with symlinks followed.
+    pub fn add_directory(&mut self, tree: &Tree, directory: &Place) -> Result<(), Error> {
+        self.add_below(tree, &directory.real, Path::new(""), directory, &mut Vec::new())
+    }
+
+    fn add_below(
+        &mut self,
+        tree: &Tree,
+        top: &Path,
+        relative: &Path,
+        directory: &Place,
+        ancestors: &mut Vec<PathBuf>,
+    ) -> Result<(), Error> {
+        if ancestors.contains(&directory.real) {
+            return Ok(());
+        }
+        ancestors.push(directory.real.clone());
+        for (name, _) in tree.children(directory)?.into_iter().filter(|(name, _)| name != ".git") {
+            self.visited += 1;
+            if self.visited > limits::ENTRIES || ancestors.len() > limits::DEPTH {
+                return Err(Error::TooManyFiles { path: directory.shown().into() });
+            }
+            let (relative, child) = (relative.join(&name), directory.join(&name));
+            let child = tree.resolve(&child)?.ok_or(Error::BrokenLink { path: child.shown })?;
+            match child.kind {
+                Kind::Directory => self.add_below(tree, top, &relative, &child.place, ancestors)?,
+                Kind::File => self.add_file(&relative.to_string_lossy(), top.join(&relative), child.place),
+                _ => {}
+            }
+        }
+        ancestors.pop();
+        Ok(())
+    }
+
+    /// `settings` stands for whatever else decides the output.
+    pub fn id(&self, tree: &Tree, settings: &str) -> Result<Option<ContentId>, Error> {
+        let mut summary = settings.to_owned();
+        for input in &self.files {
+            let Some(id) = tree.id(&input.file)? else { return Ok(None) };
+            summary.push_str(&format!("\0{}\0{id}", input.reference));
+        }
+        Ok(ContentId::of(summary.as_bytes()))
+    }
+
+    /// Where a program finds the files: in place on disk, or else in a temporary copy.
+    pub fn expose(&self, tree: &Tree, directory: &Place) -> Result<Exposed, Error> {
+        if !tree.is_sealed() {
+            return Ok(Exposed { directory: directory.real.clone(), root: None, _copy: None });
+        }
+        let io_error = Error::io(directory.shown());
+        let copy = tempfile::Builder::new().prefix("capx-build-").tempdir().map_err(&io_error)?;
+        let root = fs::canonicalize(copy.path()).map_err(&io_error)?;
+        let prepare = |at: &Path| {
+            let path = root.join(at);
+            path.parent().map_or(Ok(()), fs::create_dir_all).map(|()| path)
+        };
+        let mut written = HashSet::new();
+        for input in self.files.iter().filter(|input| written.insert(&input.at)) {
+            let bytes = tree.read(&input.file)?;
+            prepare(&input.at).and_then(|path| fs::write(path, bytes)).map_err(&io_error)?;
+        }
+        for (at, target) in self.links.iter().filter(|(at, _)| !root.join(at).exists()) {
+            prepare(at).and_then(|path| link_directory(&root.join(target), &path)).map_err(&io_error)?;
+        }
+        Ok(Exposed { directory: root.join(&directory.real), root: Some(root), _copy: Some(copy) })
+    }
+}
+
+pub(super) struct Exposed {
+    pub directory: PathBuf,
+    /// The top of the temporary copy, if there is one.
+    pub root: Option<PathBuf>,
+    _copy: Option<TempDir>,
+}
+
+fn link_directory(target: &Path, at: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    return std::os::unix::fs::symlink(target, at);
+    #[cfg(windows)]
+    return std::os::windows::fs::symlink_dir(target, at);
+}

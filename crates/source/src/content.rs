@@ -1,0 +1,65 @@
+//! The bytes of a file or of a build's output, and the objects that they parse into.
+
+use std::fmt;
+use std::sync::Arc;
+
+use capx_manifest::{Document, Origin, ReadError, Skipped};
+use git2::{ObjectType, Oid};
+
+/// The id that Git gives the same bytes, so a file on disk compares with one in a commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ContentId(pub(crate) Oid);
+
+impl ContentId {
+    /// `None` for the crafted bytes that libgit2 refuses to hash.
+    pub(crate) fn of(bytes: &[u8]) -> Option<Self> {
+        Oid::hash_object(ObjectType::Blob, bytes).ok().map(Self)
+    }
+}
+
+impl fmt::Display for ContentId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The objects of one file, kustomization or chart.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SourceFile {
+    /// As [`crate::Entry::path`].
+    pub path: Arc<str>,
+    pub documents: Vec<Document>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// A tenth of the size of the parsed objects, which is why a cache holds this.
+#[derive(PartialEq)]
+pub(crate) struct Content {
+    pub bytes: Vec<u8>,
+    pub form: Form,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Form {
+    /// Named by the user, so it must hold manifests.
+    Named,
+    /// Found in a directory.
+    Found,
+    /// A build's output, with the origin of each object in it.
+    Built(Vec<Origin>),
+}
+
+impl Content {
+    pub fn parse(&self, path: &Arc<str>) -> Result<SourceFile, ReadError> {
+        let (mut documents, skipped) = match self.form {
+            Form::Found => {
+                capx_manifest::read_lenient(path, &self.bytes).map(|found| (found.documents, found.skipped))?
+            }
+            Form::Named | Form::Built(_) => (capx_manifest::read(path, &self.bytes)?, Vec::new()),
+        };
+        if let Form::Built(origins) = &self.form {
+            documents.iter_mut().zip(origins).for_each(|(document, origin)| document.origin = origin.clone());
+        }
+        Ok(SourceFile { path: path.clone(), documents, skipped })
+    }
+}
