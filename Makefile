@@ -1,0 +1,25 @@
+# Scenarios mostly wait on controllers, so more of them than there are cores run side by side.
+export RUST_TEST_THREADS ?= 6
+
+.PHONY: test binaries setup sandbox
+
+# Runs every test. Those marked #[ignore] need CAPX_UPSTREAM.
+test: setup
+ifdef CAPX_UPSTREAM
+	CAPX_UPSTREAM=$(abspath $(CAPX_UPSTREAM)) cargo test --workspace --no-fail-fast -- --include-ignored
+else
+	cargo test --workspace --no-fail-fast
+	@echo "Left out, because CAPX_UPSTREAM is not set:"
+	@cargo test --quiet --workspace --tests -- --list --ignored | sed -n 's/\(.*\): test$$/  \1/p'
+endif
+
+binaries:
+	cargo build --workspace --bins
+
+# Fetches and builds the sandbox's programs, once, outside the checkout.
+setup: binaries
+	$(or $(CARGO_TARGET_DIR),target)/debug/capx-sandbox setup
+
+# Runs a management cluster until Ctrl-C.
+sandbox:
+	cargo run --quiet --package capx-sandbox -- up

@@ -1,0 +1,133 @@
+//! The stand-in for all that runs on a machine: each Cluster gets an API server, and each Machine a Node there.
+
+mod records;
+mod watch;
+mod workload;
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Write;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, JoinHandle};
+
+use anyhow::Result;
+use capx_manifest::Object;
+
+pub use self::records::MachineRecord;
+use self::records::Recorder;
+pub(crate) use self::records::read as read_records;
+use self::watch::Event;
+use self::workload::Workload;
+use crate::server::Server;
+
+/// The instance type whose machines start in EC2 but never become Nodes.
+pub const NEVER_BOOTS: &str = "t3.nano";
+
+pub(crate) struct Kubelets {
+    events: Sender<Event>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Kubelets {
+    pub fn start(server: &Server, etcd: &str) -> Result<Self> {
+        let (events, inbox) = mpsc::channel();
+        let dispatcher = Dispatcher {
+            server: server.clone(),
+            etcd: etcd.into(),
+            recorder: Recorder::new(server)?,
+            workloads: HashMap::new(),
+            machines: HashMap::new(),
+        };
+        for kind in ["Cluster", "Machine"] {
+            watch::spawn(server.api().clone(), kind, events.clone());
+        }
+        Ok(Self { events, thread: Some(thread::spawn(move || dispatcher.run(&inbox))) })
+    }
+}
+
+impl Drop for Kubelets {
+    fn drop(&mut self) {
+        let _ = self.events.send(Event::Stop);
+        let _ = self.thread.take().map(JoinHandle::join);
+    }
+}
+
+/// A Cluster's namespace and name.
+type ClusterKey = (String, String);
+
+struct Dispatcher {
+    server: Server,
+    etcd: String,
+    recorder: Recorder,
+    workloads: HashMap<ClusterKey, Workload>,
+    /// The Machines that should have a Node, by UID, kept for a Cluster that is seen after them.
+    machines: HashMap<String, Object>,
+}
+
+impl Dispatcher {
+    fn run(mut self, inbox: &Receiver<Event>) {
+        for event in inbox {
+            let outcome = match event {
+                Event::Stop => return,
+                Event::Present(object) if object.kind() == "Cluster" => self.cluster_present(&object),
+                Event::Present(machine) => self.machine_present(machine),
+                Event::Gone(object) if object.kind() == "Cluster" => {
+                    self.workloads.remove(&(object.namespace().into(), object.name().into()));
+                    Ok(())
+                }
+                Event::Gone(machine) => self.machine_gone(&machine),
+            };
+            if let Err(error) = outcome {
+                report(&self.server, &error);
+            }
+        }
+    }
+
+    fn cluster_present(&mut self, cluster: &Object) -> Result<()> {
+        let key = (cluster.namespace().to_owned(), cluster.name().to_owned());
+        if !self.workloads.contains_key(&key) {
+            let workload = Workload::start(&self.server, &self.etcd, cluster)?;
+            self.machines
+                .values()
+                .filter(|machine| cluster_of(machine) == key)
+                .for_each(|machine| workload.join(machine));
+            self.workloads.insert(key, workload);
+        }
+        Ok(())
+    }
+
+    fn machine_present(&mut self, machine: Object) -> Result<()> {
+        let boots = self.recorder.present(&machine)?.instance_type != NEVER_BOOTS;
+        let uid = machine.uid().unwrap_or_default().to_owned();
+        if boots && machine.get("spec.providerID").is_some() && !self.machines.contains_key(&uid) {
+            if let Some(workload) = self.workloads.get(&cluster_of(&machine)) {
+                workload.join(&machine);
+            }
+            self.machines.insert(uid, machine);
+        }
+        Ok(())
+    }
+
+    fn machine_gone(&mut self, machine: &Object) -> Result<()> {
+        self.machines.remove(machine.uid().unwrap_or_default());
+        if let Some(workload) = self.workloads.get(&cluster_of(machine)) {
+            workload.leave(machine);
+        }
+        self.recorder.gone(machine)
+    }
+}
+
+fn cluster_of(machine: &Object) -> ClusterKey {
+    (machine.namespace().into(), machine.str("spec.clusterName").unwrap_or_default().into())
+}
+
+fn is_control_plane(machine: &Object) -> bool {
+    machine.label("cluster.x-k8s.io/control-plane").is_some()
+}
+
+/// Nobody waits on these threads, so their errors go where the controllers' do: to a log.
+fn report(server: &Server, error: &anyhow::Error) {
+    if let Ok(mut log) = File::options().create(true).append(true).open(server.log("kubelet")) {
+        let _ = writeln!(log, "{error:#}");
+    }
+}

@@ -1,0 +1,39 @@
+//! Programs from conda-forge.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::cache;
+
+pub(super) struct Environment {
+    name: &'static str,
+    packages: &'static [&'static str],
+}
+
+pub(super) const KUBERNETES: Environment = Environment {
+    name: "kubernetes",
+    packages: &[
+        "etcd==3.4.16",
+        "kubernetes-server==1.34.3",
+        "kubernetes-client==1.34.3",
+        "kustomize==5.8.1",
+        "kubernetes-helm==4.2.0",
+        "lua==5.1.5",
+    ],
+};
+
+pub(super) const HELM_3: Environment = Environment { name: "helm3", packages: &["kubernetes-helm==3.19.0"] };
+
+impl Environment {
+    pub fn prefix(&self) -> Result<PathBuf> {
+        let progress = format!("fetching {} from conda-forge", self.packages.join(", "));
+        cache::entry(self.name, self.packages, &progress, |prefix| {
+            let mut create = Command::new(cache::prerequisite(&["micromamba", "mamba", "conda"], "a conda client")?);
+            create.args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"]);
+            create.arg(prefix).args(self.packages);
+            cache::run(create).map(drop)
+        })
+    }
+}
