@@ -1,0 +1,63 @@
+//! The annotations under `capx.dev/`. They are stored in users' clusters: never rename one.
+
+pub const SPEC_HASH: &str = "capx.dev/spec-hash";
+pub const SOURCE_NAME: &str = "capx.dev/source-name";
+/// On a copy: further hashes, comma-separated, that proved to mean the same content.
+pub const EQUIVALENT_HASHES: &str = "capx.dev/equivalent-hashes";
+/// The source that manages an object.
+pub const SOURCE: &str = "capx.dev/source";
+/// Hash of the manifest that capx last applied; it tells an edit in Git from drift.
+pub const APPLIED_HASH: &str = "capx.dev/applied-hash";
+/// On a holder, while a rollout that capx started is under way: its start and its causes.
+pub const ROLLOUT: &str = "capx.dev/rollout";
+/// On a holder: `name=hash` for each of its templates, so that a deleted one is made again under its name.
+pub const TEMPLATES: &str = "capx.dev/templates";
+pub const BASTION_HASH: &str = "capx.dev/bastion-hash";
+/// On the bastion's holder, while it is recreated: the phase, its start and the old instance.
+pub const BASTION_CYCLE: &str = "capx.dev/bastion-cycle";
+/// On a control plane: the last rebalance.
+pub const REBALANCED: &str = "capx.dev/rebalanced";
+/// On a ClusterRollout: the commit that last changed it.
+pub const REVISION: &str = "capx.dev/revision";
+/// On a ClusterRollout that was deleted by hand and made again: its Cluster, if gone too, waits for `resume`.
+pub const EXISTED: &str = "capx.dev/existed";
+/// Set by `suspend`, on the Cluster and on its ClusterRollout.
+pub const SUSPENDED: &str = "capx.dev/suspended";
+/// Set by `resume`: the token of what the user agreed to.
+pub const RESUMED: &str = "capx.dev/resumed";
+
+pub const VERSION: &str = "capx.dev/version";
+pub const REBALANCE: &str = "capx.dev/rebalance";
+pub const WAVE: &str = "capx.dev/wave";
+pub const ALLOW_DELETE: &str = "capx.dev/allow-delete";
+pub const URGENT: &str = "capx.dev/urgent";
+/// On a pool: lower numbers roll first.
+pub const ORDER: &str = "capx.dev/order";
+/// On a Cluster: how many of its pools roll at once.
+pub const POOL_CONCURRENCY: &str = "capx.dev/pool-concurrency";
+/// On a Cluster: how long a rollout may make no progress.
+pub const STALL_AFTER: &str = "capx.dev/stall-after";
+
+/// The value of [`RESUMED`] that agrees to whatever capx finds when it first sees the Cluster.
+pub const RESUMED_ANY: &str = "first-sight";
+/// The value of [`BASTION_HASH`] that asks for a new bastion.
+pub const RECREATE: &str = "recreate";
+
+/// What capx writes for itself. A manifest exported from a cluster may carry these; they are not intent.
+pub const BOOKKEEPING: [&str; 12] = [
+    SPEC_HASH,
+    SOURCE_NAME,
+    EQUIVALENT_HASHES,
+    SOURCE,
+    APPLIED_HASH,
+    ROLLOUT,
+    TEMPLATES,
+    BASTION_HASH,
+    BASTION_CYCLE,
+    REBALANCED,
+    SUSPENDED,
+    RESUMED,
+];
+
+/// The field manager of every server-side apply. Flux absorbs managers whose names start with `kubectl`.
+pub const MANAGER: &str = "capx";

@@ -1,0 +1,77 @@
+//! What a plan says beside its steps: warnings and refusals, each with its way out.
+
+use std::fmt;
+
+use capx_manifest::Key;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum NoticeKind {
+    /// An edit that is applied, but replaces nothing.
+    NoEffect,
+    Drift,
+    OutdatedMachines,
+    OutdatedBastion,
+    BastionOff,
+    AddressChanges,
+    PinnedMinor,
+    ZoneSkew,
+    ZoneGone,
+    QuorumRisk,
+    NotRebalanced,
+    /// A pool or health check that Git lacks, but that this source may not delete.
+    Leftover,
+}
+
+impl NoticeKind {
+    /// Whether only the plan that makes the write has it, so that a status must keep it for it to be seen.
+    pub fn is_passing(self) -> bool {
+        matches!(self, Self::NoEffect | Self::Drift)
+    }
+
+    /// Whether what runs does not match its spec.
+    pub fn is_outdated(self) -> bool {
+        matches!(self, Self::OutdatedMachines | Self::OutdatedBastion)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RefusalKind {
+    /// An error that `check` finds too.
+    Invalid,
+    OtherSource,
+    KindNotServed,
+    MissingReference,
+    /// The Cluster would point at another control plane or infrastructure cluster.
+    SwappedReference,
+    SkippedMinor,
+    Downgrade,
+    VersionSkew,
+    PinnedMinor,
+    ImmutableBastion,
+    /// The API server refused the dry run.
+    Server,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remark<Kind> {
+    pub kind: Kind,
+    pub object: Key,
+    pub message: String,
+    pub fix: String,
+}
+
+pub type Notice = Remark<NoticeKind>;
+pub type Refusal = Remark<RefusalKind>;
+
+impl<Kind> Remark<Kind> {
+    pub fn new(kind: Kind, object: Key, message: String, fix: String) -> Self {
+        Self { kind, object, message, fix }
+    }
+}
+
+impl<Kind> fmt::Display for Remark<Kind> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}: {}. {}", self.object.kind, self.object.name, self.message.trim_end_matches('.'), self.fix)
+    }
+}
