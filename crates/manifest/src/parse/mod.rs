@@ -10,6 +10,7 @@ mod yaml;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use crate::Problem;
 use crate::error::Fault;
 use crate::text::{self, Span};
 use budget::Budget;
@@ -37,13 +38,12 @@ pub(crate) fn documents(file: &str, text: &str) -> Result<Vec<Parsed>, Fault> {
     }
     // A brace also opens a YAML flow map, and `---` may stand between JSON objects.
     json::documents(text).or_else(|json_fault| {
-        let syntax_fault = matches!(json_fault.problem, crate::Problem::Json { .. });
-        if !syntax_fault {
+        if !matches!(json_fault.problem, Problem::Json { .. }) {
             return Err(json_fault);
         }
         yaml_documents(text).map_err(|yaml_fault| {
             let is_json = is_named_json(file) || json_fault.line > yaml_fault.line;
-            if is_json && yaml_fault.problem != crate::Problem::ConflictMarker { json_fault } else { yaml_fault }
+            if is_json && yaml_fault.problem != Problem::ConflictMarker { json_fault } else { yaml_fault }
         })
     })
 }
@@ -74,3 +74,6 @@ fn yaml_document(text: &str, budget: &Budget) -> Result<Value, Fault> {
         None => yaml::parse(text, budget),
     }
 }
+
+#[cfg(test)]
+mod agreement;

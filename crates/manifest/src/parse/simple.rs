@@ -11,7 +11,7 @@ use crate::scalar::Typed;
 /// libyaml stops looking for a key's colon after 1,024 characters.
 const KEY_BYTES: usize = 1000;
 
-/// The document and the number of values in it. `text` ends with a line feed.
+/// The document and the number of values in it; past the limit, the number alone. `text` ends with a line feed.
 pub(super) fn parse(text: &str) -> Option<(Value, usize)> {
     let plain_ascii = text.bytes().fold(true, |all, byte| all & (matches!(byte, b' '..=b'~' | b'\n' | b'\t')));
     if !text.ends_with('\n') || !(plain_ascii || text.chars().all(is_printable)) {
@@ -19,8 +19,11 @@ pub(super) fn parse(text: &str) -> Option<(Value, usize)> {
     }
     let mut parser = Parser { text, at: 0, line_start: 0, values: 1 };
     parser.skip_to_content();
-    let map = parser.block_map(1)?;
-    parser.is_done().then_some((map, parser.values))
+    let map = parser.block_map(1);
+    if parser.values > limits::DOCUMENT_VALUES {
+        return Some((Value::Null, parser.values));
+    }
+    map.filter(|_| parser.is_done()).map(|map| (map, parser.values))
 }
 
 /// Whether YAML takes `c` as it stands, and, but for the line feed, not as a line break.
