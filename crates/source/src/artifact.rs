@@ -78,9 +78,8 @@ impl Archive {
 
     /// Downloads `url`, and checks that it has `digest`.
     pub fn download(url: &str, digest: &str, timeout: Duration) -> Result<Self, ArtifactError> {
-        let agent = ureq::Agent::from(ureq::Agent::config_builder().timeout_global(Some(timeout)).build());
         let download = || {
-            let mut response = agent.get(url).call()?;
+            let mut response = agent(timeout).get(url).call()?;
             if response.body().content_length().is_some_and(|length| length > limits::ARTIFACT_BYTES) {
                 return Err(ureq::Error::BodyExceedsLimit(limits::ARTIFACT_BYTES));
             }
@@ -125,6 +124,16 @@ impl std::fmt::Debug for Archive {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Archive({}, {} bytes)", self.digest, self.bytes.len())
     }
+}
+
+fn agent(timeout: Duration) -> ureq::Agent {
+    #[allow(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but it is the provider that kube is built with"
+    )]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build();
+    ureq::Agent::config_builder().tls_config(tls).timeout_global(Some(timeout)).build().into()
 }
 
 fn read_entries(stream: impl Read) -> Result<SealedTree, ArtifactError> {

@@ -32,7 +32,7 @@ pub struct SourceFile {
     pub skipped: Vec<Skipped>,
 }
 
-/// A tenth of the size of the parsed objects, which is why a cache holds this.
+/// Far smaller than the parsed objects, which is why a cache holds this.
 #[derive(PartialEq)]
 pub(crate) struct Content {
     pub bytes: Vec<u8>,
