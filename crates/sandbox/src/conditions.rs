@@ -25,14 +25,12 @@ pub(crate) fn v1beta1_true(kind: &str) -> Value {
     json!({"type": kind, "status": "True", "lastTransitionTime": now()})
 }
 
-/// A false condition of Cluster API's v1beta1 contract.
+/// A false condition of Cluster API's v1beta1 contract, whose schema refuses an empty message.
 pub(crate) fn v1beta1_false(kind: &str, severity: &str, reason: &str, message: &str) -> Value {
-    json!({
-        "type": kind,
-        "status": "False",
-        "severity": severity,
-        "reason": reason,
-        "message": message,
-        "lastTransitionTime": now(),
-    })
+    let mut condition =
+        json!({"type": kind, "status": "False", "severity": severity, "reason": reason, "lastTransitionTime": now()});
+    if !message.is_empty() {
+        condition["message"] = message.into();
+    }
+    condition
 }

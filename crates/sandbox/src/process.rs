@@ -113,3 +113,28 @@ pub(crate) fn spawn_tied(mut command: Command) -> io::Result<Child> {
     SPAWNER.send((command, reply)).expect("the spawner never ends");
     outcome.recv().expect("the spawner answers every order")
 }
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::process::ExitStatusExt;
+
+    use super::*;
+
+    #[test]
+    fn an_isolated_child_sees_only_its_home() {
+        let output = isolated("/usr/bin/env", Path::new("/")).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout), "HOME=/\n");
+    }
+
+    #[test]
+    fn a_child_outlives_the_thread_that_asked_for_it() {
+        let home = tempfile::tempdir().unwrap();
+        let mut command = isolated("/bin/sleep", home.path());
+        command.arg("600");
+        let log = home.path().join("log");
+        let mut process = thread::spawn(move || Process::spawn(command, &log)).join().unwrap().unwrap();
+        process.signal(libc::SIGTERM).unwrap();
+        let status = wait_for("the child to end", START_TIMEOUT, || process.exit_status()).unwrap();
+        assert_eq!(status.signal(), Some(libc::SIGTERM));
+    }
+}
