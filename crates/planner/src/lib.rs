@@ -20,6 +20,7 @@ pub mod providers;
 pub mod refs;
 pub mod render;
 pub mod rollout;
+pub mod selector;
 pub mod snapshot;
 pub mod trim;
 pub mod validate;

@@ -1,0 +1,68 @@
+//! `-f`: the manifests that a command works on.
+
+use std::path::PathBuf;
+
+use capx_manifest::{Document, Object};
+use capx_planner::selector::LabelSelector;
+use capx_source::{HelmOptions, Listing, Options};
+use clap::{Args, ValueHint};
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug, Args)]
+pub struct Input {
+    /// A file, a directory, a kustomization, a Helm chart, or - for standard input; repeatable
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true, value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
+    /// The release name for Helm charts
+    #[arg(long, value_name = "NAME")]
+    helm_release: Option<String>,
+    /// A values file for Helm charts; repeatable
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    helm_values: Vec<PathBuf>,
+    /// A value for Helm charts; repeatable
+    #[arg(long, value_name = "KEY=VALUE")]
+    helm_set: Vec<String>,
+}
+
+impl Input {
+    /// Every object in the paths; finding none is an error. `namespace` is the release's, for Helm charts.
+    pub fn load(&self, namespace: Option<&str>) -> Result<Vec<Document>> {
+        let documents = self.list(namespace)?.read()?.into_documents();
+        if documents.is_empty() { Err(self.nothing_found()) } else { Ok(documents) }
+    }
+
+    pub fn list(&self, namespace: Option<&str>) -> Result<Listing> {
+        Ok(Listing::of_paths(&self.paths, &self.options(namespace))?)
+    }
+
+    pub fn options(&self, namespace: Option<&str>) -> Options {
+        let helm = HelmOptions {
+            release: self.helm_release.clone(),
+            namespace: namespace.map(str::to_owned),
+            values: self.helm_values.clone(),
+            set: self.helm_set.clone(),
+        };
+        Options { helm, ..Options::default() }
+    }
+
+    pub fn nothing_found(&self) -> Error {
+        let name = |path: &PathBuf| if path == "-" { "standard input".into() } else { path.display().to_string() };
+        let names: Vec<String> = self.paths.iter().map(name).collect();
+        Error::new(format!("no Kubernetes objects in {}", names.join(", ")))
+            .hint("check the path; in a directory, capx reads the files that end in .yaml, .yml or .json")
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct Selection {
+    /// Only the Clusters with these labels, such as env=staging or 'tier in (a,b)'
+    #[arg(short = 'l', long, value_name = "SELECTOR")]
+    pub selector: Option<LabelSelector>,
+}
+
+impl Selection {
+    pub fn selects(&self, object: &Object) -> bool {
+        self.selector.as_ref().is_none_or(|selector| selector.matches(object))
+    }
+}
