@@ -1,0 +1,98 @@
+//! From a change in the cache to the jobs that it concerns.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
+
+use capx_manifest::Key;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use super::ledger::Ledger;
+use super::lock;
+use super::queue::{Job, Queue, Urgency};
+use crate::Resource;
+use crate::cache::{Entry, Interest, Listener};
+
+/// Lets the write that a commit asks for go first.
+const COLLECT_AFTER: Duration = Duration::from_secs(1);
+
+pub struct Signals {
+    queue: Mutex<Queue>,
+    /// A subscription fires once; the job renews it when it reads again.
+    subscribers: Mutex<HashMap<Interest, Vec<Job>>>,
+    ledger: Mutex<Ledger>,
+    pub woken: Notify,
+}
+
+impl Signals {
+    pub fn new(max_rolling: Option<usize>) -> Self {
+        Self {
+            queue: Mutex::default(),
+            subscribers: Mutex::default(),
+            ledger: Mutex::new(Ledger::new(max_rolling)),
+            woken: Notify::new(),
+        }
+    }
+
+    pub fn queue(&self) -> MutexGuard<'_, Queue> {
+        lock(&self.queue)
+    }
+
+    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        lock(&self.ledger)
+    }
+
+    pub fn wake(&self, job: Job, urgency: Urgency) {
+        self.queue().push(job, urgency, Instant::now());
+        self.woken.notify_one();
+    }
+
+    pub fn subscribe(&self, interest: Interest, job: &Job) {
+        let mut subscribers = lock(&self.subscribers);
+        let jobs = subscribers.entry(interest).or_insert_with(|| Vec::with_capacity(1));
+        if let Err(place) = jobs.binary_search(job) {
+            jobs.insert(place, job.clone());
+        }
+    }
+
+    pub fn wake_all(&self) {
+        let rollouts = self.ledger().rollouts();
+        rollouts.into_iter().for_each(|key| self.wake(Job::Rollout(Arc::new(key)), Urgency::Soon));
+    }
+
+    /// Wakes the clusters whose wait for the fleet has ended or changed.
+    pub fn release_turns(&self) {
+        let released = self.ledger().release();
+        released.into_iter().for_each(|key| self.wake(Job::Rollout(Arc::new(key)), Urgency::Now));
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        let is_settled = self.ledger().is_at_rest();
+        is_settled && !self.queue().has_changed_rollouts()
+    }
+}
+
+impl Listener for Signals {
+    fn changed(&self, resource: &Resource, old: Option<&Entry>, new: Option<&Entry>) {
+        if let Some(entry) = new.or(old).filter(|_| *resource == Resource::rollouts()) {
+            let key = Key::new(&resource.group, &resource.kind, &entry.namespace, &entry.name);
+            let is_news = self.ledger().observe(&key, new.map(Entry::parse).as_ref());
+            if is_news {
+                self.wake(Job::Collect(key.namespace.clone()), Urgency::After(COLLECT_AFTER));
+                self.wake(Job::Rollout(Arc::new(key)), Urgency::Now);
+            } else {
+                // Only its status has changed, which no plan reads.
+                return;
+            }
+        }
+        for interest in old.into_iter().chain(new).flat_map(|entry| entry.interests(resource)) {
+            let jobs = lock(&self.subscribers).remove(&interest);
+            for job in jobs.into_iter().flatten() {
+                let urgency =
+                    if matches!(job, Job::Collect(_)) { Urgency::After(COLLECT_AFTER) } else { Urgency::Soon };
+                self.wake(job, urgency);
+            }
+        }
+    }
+}

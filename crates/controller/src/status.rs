@@ -1,0 +1,146 @@
+//! A ClusterRollout's status: a report of the last plan, in the form that kstatus reads. No plan depends on it,
+//! but for the Cluster's UID.
+
+use capx_manifest::Object;
+use capx_planner::plan::{Notice, Plan, Refusal, State, Step, StepStatus};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+const MOST_STEPS: usize = 100;
+const MOST_CHANGES: usize = 20;
+const MOST_RECENT: usize = 5;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Condition {
+    pub r#type: String,
+    pub status: String,
+    pub reason: String,
+    pub message: String,
+    pub observed_generation: i64,
+    pub last_transition_time: Timestamp,
+}
+
+/// Drift that was set back, or an edit that replaced nothing. It is kept until the next commit to the rollout.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recent {
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub notice: Notice,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RolloutStatus {
+    pub observed_generation: i64,
+    pub state: State,
+    pub message: String,
+    #[serde(rename = "clusterUID", default, skip_serializing_if = "Option::is_none")]
+    pub cluster_uid: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub observing: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resume_token: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refusals: Vec<Refusal>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Notice>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub recent: Vec<Recent>,
+    #[serde(default)]
+    pub conditions: Vec<Condition>,
+}
+
+impl RolloutStatus {
+    /// `None` until a controller has written one.
+    pub fn of(rollout: &Object) -> Option<Self> {
+        Self::deserialize(rollout.get("status")?).ok()
+    }
+
+    /// Whether it is about the rollout's latest spec.
+    pub fn is_current(&self, rollout: &Object) -> bool {
+        Some(self.observed_generation) == rollout.int("metadata.generation")
+    }
+
+    /// Whether anything moves without a person or another rollout.
+    pub fn is_active(&self) -> bool {
+        let is_moving = |step: &Step| matches!(step.status, StepStatus::Ready | StepStatus::Running { .. });
+        self.state == State::Progressing || (self.state == State::Stalled && self.steps.iter().any(is_moving))
+    }
+
+    fn blank(rollout: &Object, state: State, message: String) -> Self {
+        Self {
+            observed_generation: rollout.int("metadata.generation").unwrap_or(0),
+            state,
+            message,
+            cluster_uid: rollout.str("status.clusterUID").map(str::to_owned),
+            observing: false,
+            resume_token: None,
+            steps: Vec::new(),
+            refusals: Vec::new(),
+            notices: Vec::new(),
+            recent: Vec::new(),
+            conditions: Vec::new(),
+        }
+    }
+
+    pub fn from_plan(rollout: &Object, plan: &Plan, observing: bool) -> Self {
+        let mut steps: Vec<Step> = plan.steps.iter().take(MOST_STEPS).cloned().collect();
+        steps.iter_mut().for_each(|step| step.changes.truncate(MOST_CHANGES));
+        let (state, message) = match observing && !plan.actions.is_empty() {
+            true => (State::Waiting, format!("observing only; next: {}", plan.message)),
+            false => (plan.state, plan.message.clone()),
+        };
+        Self {
+            cluster_uid: plan.cluster_uid.clone(),
+            observing,
+            resume_token: plan.resume_token.clone(),
+            steps,
+            refusals: plan.refusals.iter().take(MOST_STEPS).cloned().collect(),
+            notices: plan.notices.iter().take(MOST_STEPS).cloned().collect(),
+            ..Self::blank(rollout, state, message)
+        }
+    }
+
+    pub fn from_error(rollout: &Object, error: &Error) -> Self {
+        match error {
+            Error::Refused(_) | Error::Forbidden { .. } => Self::blank(rollout, State::Refused, error.to_string()),
+            _ => Self::blank(rollout, State::Progressing, format!("{error}; trying again")),
+        }
+    }
+
+    /// Adds the conditions and the passing notices, with the times that `before` has for them.
+    pub fn complete(mut self, before: Option<&Self>, passing: Vec<Notice>, now: Timestamp) -> Self {
+        let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
+        let earlier = before
+            .filter(|before| before.observed_generation == self.observed_generation)
+            .map_or(&[][..], |it| &it.recent);
+        let kept = earlier.iter().filter(|recent| !passing.contains(&recent.notice)).cloned().collect::<Vec<_>>();
+        self.recent =
+            passing.into_iter().map(|notice| Recent { at: now, notice }).chain(kept).take(MOST_RECENT).collect();
+
+        let values = [
+            ("Ready", self.state == State::Ready),
+            ("Reconciling", self.state.is_reconciling()),
+            ("Stalled", self.state.is_stalled()),
+        ];
+        self.conditions = Vec::from(values.map(|(kind, is_true)| {
+            let status = if is_true { "True" } else { "False" };
+            let unchanged =
+                before.and_then(|it| it.conditions.iter().find(|old| old.r#type == kind && old.status == status));
+            Condition {
+                r#type: kind.into(),
+                status: status.into(),
+                reason: self.state.to_string(),
+                message: if is_true || kind == "Ready" { self.message.clone() } else { String::new() },
+                observed_generation: self.observed_generation,
+                last_transition_time: unchanged.map_or(now, |old| old.last_transition_time),
+            }
+        }));
+        self
+    }
+}
