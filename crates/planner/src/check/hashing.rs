@@ -1,0 +1,51 @@
+//! Content that an engine changes after `render` has hashed it.
+
+use std::collections::HashSet;
+
+use capx_manifest::{Document, Key};
+use serde_json::Value;
+
+use super::{Layout, strings};
+use crate::finding::{Code, Finding};
+use crate::refs::Target;
+use crate::value::meaning::hashed_spec;
+use crate::variables;
+
+pub const MOVE_TO_SECRET: &str = "Move the encrypted values into a Secret, and name that, as `contentFrom` does.";
+
+/// Whether the field holds commands or a file, where `${NAME}` is the shell's.
+pub fn is_script(path: &str) -> bool {
+    const ENDINGS: [&str; 7] = ["commands", "command", "content", "userdata", "additionalconfig", "patches", "script"];
+    path.to_lowercase().split(['.', '[']).any(|key| ENDINGS.iter().any(|ending| key.ends_with(ending)))
+}
+
+pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
+    let is_suspect = |index: &usize| {
+        let object = &layout.documents[*index].object;
+        object.kind().ends_with("Template")
+            && (object.get("sops").is_some() || variables::is_affected(&object.0["spec"]))
+    };
+    let suspects: Vec<usize> = (0..layout.documents.len()).filter(is_suspect).collect();
+    if suspects.is_empty() {
+        return Vec::new();
+    }
+    let references = layout.documents.iter().flat_map(|document| layout.references(&document.object));
+    let hashed: HashSet<Key> = references.filter(|it| it.target == Target::Template).map(|it| it.key).collect();
+    let templates = suspects.into_iter().filter(|index| hashed.contains(layout.key(*index)));
+    templates.map(|index| layout.documents[index]).flat_map(|it| in_template(it, &hashed_spec(&it.object))).collect()
+}
+
+fn in_template(template: &Document, spec: &Value) -> Vec<Finding> {
+    let finding = |(path, text): (String, &str)| {
+        if variables::is_ciphertext(text) {
+            let message = format!("{path} is encrypted, so each re-encryption would make `render` replace machines");
+            return Some(Finding::warning(Code::SopsInHash, template, &path, message, MOVE_TO_SECRET.into()));
+        }
+        let name =
+            *variables::names(text).first().filter(|_| !is_script(&path) && !variables::is_exempt(&template.object))?;
+        let message = format!("{path} holds ${{{name}}}, and `render` would hash the variable's name, not its value");
+        let fix = "Substitute before `render`, or use `wrap` and the controller, which hashes after substitution.";
+        Some(Finding::warning(Code::VariableInHash, template, &path, message, fix.into()))
+    };
+    strings("spec", spec).into_iter().filter_map(finding).collect()
+}

@@ -1,0 +1,108 @@
+//! ClusterClass patches that upstream accepts, and that the topology controller then overwrites.
+
+use capx_manifest::{Document, Object};
+use serde_json::Value;
+
+use super::Layout;
+use crate::capi;
+use crate::finding::{Code, Finding};
+
+/// Fields of a control plane that topology always sets, and where to state each.
+const ALWAYS_SET: [(&str, &str); 4] = [
+    ("version", "spec.topology.version of the Cluster"),
+    ("machineTemplate/metadata", "spec.topology.controlPlane.metadata of the Cluster"),
+    ("machineTemplate/infrastructureRef", "spec.controlPlane.machineInfrastructure of the class"),
+    ("machineTemplate/spec/infrastructureRef", "spec.controlPlane.machineInfrastructure of the class"),
+];
+
+/// Fields that topology sets once the class or the Cluster has them, under the same name, in its `controlPlane`.
+const SET_IF_STATED: [&str; 12] = [
+    "replicas",
+    "rollout/after",
+    "machineTemplate/readinessGates",
+    "machineTemplate/taints",
+    "machineTemplate/nodeDrainTimeout",
+    "machineTemplate/nodeVolumeDetachTimeout",
+    "machineTemplate/nodeDeletionTimeout",
+    "machineTemplate/spec/readinessGates",
+    "machineTemplate/spec/taints",
+    "machineTemplate/spec/deletion/nodeDrainTimeoutSeconds",
+    "machineTemplate/spec/deletion/nodeVolumeDetachTimeoutSeconds",
+    "machineTemplate/spec/deletion/nodeDeletionTimeoutSeconds",
+];
+
+const OWN_LABELS: [&str; 4] =
+    [capi::CLUSTER_NAME, capi::TOPOLOGY_OWNED, capi::TOPOLOGY_DEPLOYMENT, capi::TOPOLOGY_POOL];
+
+struct Preserved {
+    pointer: String,
+    is_control_plane_only: bool,
+    fix: String,
+}
+
+pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
+    let in_class = |class: &Document| {
+        let is_user =
+            |cluster: &&Document| layout.class_of(&cluster.object).is_some_and(|own| std::ptr::eq(own, class));
+        let clusters: Vec<&Object> = layout.of_kind(capi::CLUSTER).filter(is_user).map(|it| &it.object).collect();
+        ignored(class, &preserved(&class.object, &clusters))
+    };
+    layout.of_kind(capi::CLASS).flat_map(in_class).collect()
+}
+
+fn preserved(class: &Object, clusters: &[&Object]) -> Vec<Preserved> {
+    let of_control_plane = |field: &str, place: &str| Preserved {
+        pointer: format!("/spec/template/spec/{field}"),
+        is_control_plane_only: true,
+        fix: format!("Remove the patch, and set {place}."),
+    };
+    let mut all: Vec<Preserved> = ALWAYS_SET.iter().map(|(field, place)| of_control_plane(field, place)).collect();
+    for field in SET_IF_STATED {
+        let name = field.trim_start_matches("machineTemplate/").trim_start_matches("spec/").replace('/', ".");
+        let in_topology = format!("spec.topology.controlPlane.{name}");
+        // Nearly every Cluster states its replicas, wherever it is kept.
+        let is_stated = (clusters.is_empty() && field == "replicas")
+            || class.get(&format!("spec.controlPlane.{name}")).is_some()
+            || clusters.iter().any(|cluster| cluster.get(&in_topology).is_some());
+        all.extend(is_stated.then(|| of_control_plane(field, &format!("{in_topology} of the Cluster"))));
+    }
+    all.extend(OWN_LABELS.map(|label| Preserved {
+        pointer: format!("/spec/template/metadata/labels/{}", label.replace('/', "~1")),
+        is_control_plane_only: false,
+        fix: "Remove the patch, or use a label of your own.".into(),
+    }));
+    all
+}
+
+fn ignored(class: &Document, preserved: &[Preserved]) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (p, patch) in class.object.items("spec.patches").iter().enumerate() {
+        for (d, definition) in items(&patch["definitions"]) {
+            let kind = definition["selector"]["kind"].as_str().unwrap_or_default();
+            let applies = |field: &&Preserved| !field.is_control_plane_only || kind.ends_with("ControlPlaneTemplate");
+            for (o, operation) in items(&definition["jsonPatches"]) {
+                for field in preserved.iter().filter(applies).filter(|field| touches(operation, &field.pointer)) {
+                    let message = format!(
+                        "patch {} sets {} of {kind}, which the topology controller overwrites without a word",
+                        patch["name"].as_str().unwrap_or_default(),
+                        field.pointer
+                    );
+                    let place = format!("spec.patches[{p}].definitions[{d}].jsonPatches[{o}].path");
+                    findings.push(Finding::warning(Code::IgnoredPatch, class, &place, message, field.fix.clone()));
+                }
+            }
+        }
+    }
+    findings
+}
+
+fn items(list: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    list.as_array().into_iter().flatten().enumerate()
+}
+
+/// Whether the operation writes at or under `pointer`, or writes a parent that holds it.
+fn touches(operation: &Value, pointer: &str) -> bool {
+    let path = operation["path"].as_str().unwrap_or_default();
+    path.strip_prefix(pointer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        || pointer.strip_prefix(path).is_some_and(|rest| operation["value"].pointer(rest).is_some())
+}

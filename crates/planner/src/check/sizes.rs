@@ -1,0 +1,59 @@
+//! Replica counts that do not do what they seem to.
+
+use capx_manifest::{Document, Object};
+
+use super::{Layout, WORKER_LISTS};
+use crate::capi;
+use crate::cluster::holder::{REPLICAS, Role};
+use crate::finding::{Code, Finding};
+use crate::refs::CLASS_CONTROL_PLANE;
+
+/// The control planes that run etcd on their machines, and the field that moves it elsewhere.
+const STACKED_ETCD: [(&str, Option<&str>); 4] = [
+    ("KubeadmControlPlane", Some("kubeadmConfigSpec.clusterConfiguration.etcd.external")),
+    ("RKE2ControlPlane", Some("serverConfig.externalDatastoreSecret")),
+    ("KThreesControlPlane", None),
+    ("TalosControlPlane", None),
+];
+
+pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for document in &layout.documents {
+        let object = &document.object;
+        findings.extend(match Role::of(object) {
+            Some(Role::ControlPlane) => even_etcd(document, REPLICAS, object, "spec"),
+            Some(_) => {
+                (capi::is_autoscaled(object) && object.get(REPLICAS).is_some()).then(|| autoscaled(document, REPLICAS))
+            }
+            None => None,
+        });
+    }
+    for cluster in layout.of_kind(capi::CLUSTER) {
+        let plane =
+            layout.class_of(&cluster.object).and_then(|class| layout.referent(&class.object, CLASS_CONTROL_PLANE));
+        let field = "spec.topology.controlPlane.replicas";
+        findings.extend(plane.and_then(|plane| even_etcd(cluster, field, &plane.object, "spec.template.spec")));
+        for list in WORKER_LISTS.map(|list| format!("spec.topology.workers.{list}")) {
+            let workers = cluster.object.items(&list).iter().enumerate();
+            let fixed =
+                workers.filter(|(_, it)| !it["replicas"].is_null() && capi::is_autoscaled(&Object((*it).clone())));
+            findings.extend(fixed.map(|(index, _)| autoscaled(cluster, &format!("{list}[{index}].replicas"))));
+        }
+    }
+    findings
+}
+
+fn autoscaled(document: &Document, field: &str) -> Finding {
+    let message = format!("{field} is set, but an autoscaler decides this pool's size");
+    Finding::warning(Code::AutoscaledReplicas, document, field, message, "Remove it.".into())
+}
+
+/// `plane` is the control plane or its template, with its fields under `spec`.
+fn even_etcd(document: &Document, field: &str, plane: &Object, spec: &str) -> Option<Finding> {
+    let replicas = document.object.int(field).filter(|replicas| *replicas > 0 && replicas % 2 == 0)?;
+    let (_, external) = STACKED_ETCD.iter().find(|(kind, _)| *kind == plane.kind().trim_end_matches("Template"))?;
+    let message = format!("{replicas} etcd members survive no more failures than {} would", replicas - 1);
+    let fix = format!("Set {field} to {} or {}.", replicas - 1, replicas + 1);
+    let is_stacked = external.is_none_or(|path| plane.get(&format!("{spec}.{path}")).is_none());
+    is_stacked.then(|| Finding::warning(Code::EvenEtcd, document, field, message, fix))
+}

@@ -1,0 +1,79 @@
+//! A report without a cluster: the base revision is taken to be running.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use capx_manifest::{Document, Key, Object};
+
+use super::{Entry, Fate, Options, PassThrough, Report, rollouts, with_class};
+use crate::check::Layout;
+use crate::cluster::holder::{Build, Role};
+use crate::forecast::settle;
+use crate::partition::Group;
+use crate::{capi, keys};
+
+/// The two sides may share documents. Only the clusters that differ are planned.
+pub fn against_base(base: Vec<&Document>, head: Vec<&Document>, options: &Options<'_>) -> Report {
+    let (base, head) = (Layout::of(base, options.namespace), Layout::of(head, options.namespace));
+    let before: BTreeMap<&Key, &Group> = base.parts.groups.iter().map(|it| (base.key(it.subject), it)).collect();
+    let is_edited = |group: &Group| {
+        let old = before.get(head.key(group.subject));
+        old.is_none_or(|old| !is_same(&base.pick(&old.members), &head.pick(&group.members)))
+    };
+    let edited: Vec<bool> = head.parts.groups.iter().map(is_edited).collect();
+
+    let mut wanted = BTreeSet::new();
+    for (group, is_edited) in head.parts.groups.iter().zip(&edited) {
+        let is_reached = *is_edited || group.class.is_some_and(|class| edited[class]);
+        if is_reached && (options.selector)(&head.documents[group.subject].object) {
+            wanted.extend(with_class(&head, group));
+            wanted.extend(before.get(head.key(group.subject)).into_iter().flat_map(|old| with_class(&base, old)));
+        }
+    }
+    let running = settle(&rollouts(&base, &wanted).1, options.settings, options.now);
+    let mut report = Report::of(&head, &wanted, &running, options);
+
+    for (key, group) in before.into_iter().filter(|(key, _)| head.get(key).is_none()) {
+        let subject = &base.documents[group.subject].object;
+        if (options.selector)(subject) {
+            let list = if key.kind == capi::CLASS { &mut report.classes } else { &mut report.clusters };
+            list.push(Entry::new(key.clone(), fate_on_removal(subject)));
+        }
+    }
+    report.pass_through = pass_through(&base, &head);
+    report.finish(options.secrets)
+}
+
+fn is_same(old: &[&Document], new: &[&Document]) -> bool {
+    old.len() == new.len() && old.iter().zip(new).all(|(old, new)| std::ptr::eq(*old, *new) || old.object == new.object)
+}
+
+fn fate_on_removal(subject: &Object) -> Fate {
+    match subject.kind() {
+        capi::CLASS => Fate::LeftBehind,
+        _ if capi::is_enabled(subject, keys::ALLOW_DELETE) && !capi::is_paused(subject) => Fate::Deleted,
+        _ => Fate::Orphaned,
+    }
+}
+
+fn pass_through(base: &Layout<'_>, head: &Layout<'_>) -> Vec<PassThrough> {
+    let mut found = BTreeMap::new();
+    for (key, new) in head.parts.pass_through.iter().map(|index| (head.key(*index), head.documents[*index])) {
+        match base.get(key) {
+            None => found.insert(key, (Fate::Created, false)),
+            Some(old) if is_same(&[old], &[new]) => None,
+            Some(old) => found.insert(key, (Fate::Changed, rebuilds(&old.object, &new.object))),
+        };
+    }
+    let removed = base.parts.pass_through.iter().map(|index| base.key(*index)).filter(|key| head.get(key).is_none());
+    found.extend(removed.map(|key| (key, (Fate::LeftBehind, false))));
+    let entry = |(key, (fate, may_replace_machines)): (&Key, _)| PassThrough {
+        object: key.clone(),
+        fate,
+        may_replace_machines,
+    };
+    found.into_iter().map(entry).collect()
+}
+
+fn rebuilds(old: &Object, new: &Object) -> bool {
+    Role::of(new).is_some_and(|role| !Build::of(old, role).matches(&Build::of(new, role)))
+}
