@@ -124,10 +124,14 @@ fn is_desired(copy: &Object, rollout: &Rollout) -> bool {
     let objects = &rollout.spec.objects;
     let key = copy.key();
     let wants_content = objects.iter().filter(|it| it.is(copy.group(), copy.kind())).any(|stated| {
-        let hash =
-            if stated.kind() == capi::CLASS { copies::class_hash(stated, objects) } else { copies::spec_hash(stated) };
-        stated.name() == copies::source_name(copy)
-            && (rollout.suspended.is_some() || copies::hashes(copy).any(|it| it == hash))
+        let is_its_source = stated.name() == copies::source_name(copy);
+        let stands_for = |hash: String| {
+            // After a rename and its revert, the copy has the right name and another source.
+            copy.name() == copies::copy_name(stated.kind(), stated.name(), &hash)
+                || (is_its_source && copies::hashes(copy).any(|it| it == hash))
+        };
+        (is_its_source && rollout.suspended.is_some())
+            || possible_hashes(stated, objects, copy).into_iter().any(stands_for)
     });
     // A reference to a template that Git does not hold means the live one of that name.
     let is_held = objects.iter().any(|stated| rollout.key_of(stated) == key);
@@ -136,4 +140,24 @@ fn is_desired(copy: &Object, rollout: &Rollout) -> bool {
             || capi::class_of(stated, &rollout.namespace).as_ref() == Some(&key)
     };
     wants_content || (!is_held && objects.iter().any(names_it))
+}
+
+/// The hash of `stated`, also with each Secret that is named after a template called as `copy` calls it.
+fn possible_hashes(stated: &Object, objects: &[Object], copy: &Object) -> Vec<String> {
+    if stated.kind() == capi::CLASS {
+        return vec![copies::class_hash(stated, objects)];
+    }
+    let mut hashes = vec![copies::spec_hash(stated)];
+    let mut uses = Uses::default();
+    uses.note_secrets(&copy.0["spec"]);
+    for template in objects {
+        let Some(suffix) = providers::derived_suffix(template.kind()) else { continue };
+        for name_in_use in uses.secrets.iter().filter_map(|secret| secret.strip_suffix(suffix)) {
+            let (mut names, mut rewritten) = (copies::DerivedNames::default(), stated.clone());
+            names.insert(&template.key(), name_in_use);
+            names.rewrite(&mut rewritten);
+            hashes.push(copies::spec_hash(&rewritten));
+        }
+    }
+    hashes
 }

@@ -144,7 +144,7 @@ pub fn outcomes(domains: &[String], machines: &[Placed<'_>], replicas: u32) -> B
             ends.insert(spread);
             continue;
         }
-        let next = if total < wanted + u32::from(outdated > 0) { layout.grow() } else { layout.shrink() };
+        let next = if total < wanted.saturating_add(u32::from(outdated > 0)) { layout.grow() } else { layout.shrink() };
         queue.extend(next.into_iter().filter(|layout| seen.insert(layout.clone())));
         if seen.len() > MOST_STATES {
             return BTreeSet::new();

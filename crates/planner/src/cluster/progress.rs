@@ -212,6 +212,10 @@ fn own_report(holder: &Object, role: Role, wanted: Option<i64>, has_own_machines
             return Some(format!("it reports {count} of {wanted} machines {what}"));
         }
     }
+    let total = holder.int("status.replicas").filter(|_| has_own_machines);
+    if let Some((total, wanted)) = total.zip(wanted).filter(|(total, wanted)| total > wanted) {
+        return Some(format!("it reports {total} of {wanted} machines"));
+    }
     if role != Role::ControlPlane {
         return None;
     }

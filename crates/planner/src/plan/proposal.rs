@@ -62,8 +62,16 @@ impl Proposal {
         self.progress.as_ref().is_some_and(|progress| progress.rolling)
     }
 
+    /// Narrower than rolling: a pool that has had its turn keeps its mark while it merely scales or heals.
+    pub fn is_replacing(&self) -> bool {
+        let has_outdated = self.progress.as_ref().is_some_and(|progress| progress.outdated() > 0);
+        self.is_rolling() && (has_outdated || self.role == Role::MachinePool)
+    }
+
     pub fn is_done(&self) -> bool {
-        self.replacement.is_none() && self.progress.as_ref().is_some_and(Progress::is_done)
+        // Progress is that of the live object, which knows nothing yet of a new size.
+        let keeps_size = |progress: &Progress| progress.replicas == holder::replicas(&self.after);
+        self.replacement.is_none() && self.progress.as_ref().is_some_and(|it| it.is_done() && keeps_size(it))
     }
 
     pub fn version_after(&self) -> Option<&str> {

@@ -15,6 +15,9 @@ use crate::cluster::rebalance::{self, NoRebalance, Record};
 use crate::cluster::survey::zone_notices;
 use crate::{capi, keys, providers, rollout};
 
+/// The value of `delete-machine` that tells capx's mark from a user's.
+const OWN_MARK: &str = "capx";
+
 /// A step for a holder that has Git's spec and is not done.
 pub fn follow(draft: &mut Draft<'_>, live: &Object, progress: &Progress) {
     let Some(pending) = &progress.pending else { return };
@@ -62,8 +65,16 @@ pub fn tend_control_plane(
     let key = |machine: &Machine| Key::new(capi::CORE, capi::MACHINE, &members.cluster.namespace, &machine.name);
     if let Some(machine) = stuck.and_then(|machine| draft.observed.get(&key(machine), None)) {
         draft.steps.push(Step::new(StepKind::FreeControlPlane, machine.key(), StepStatus::Ready));
-        let patch = json!({"metadata": {"annotations": {capi::DELETE_MACHINE: "capx"}}});
+        let patch = json!({"metadata": {"annotations": {capi::DELETE_MACHINE: OWN_MARK}}});
         draft.actions.push(Action::Patch { live: machine, patch });
+    }
+    // A revert can make a marked machine right again, and upstream would still take it first.
+    let spared = progress.machines.iter().filter(|it| it.marked && it.up_to_date && !it.deleting);
+    for machine in spared.filter_map(|machine| draft.observed.get(&key(machine), None)) {
+        if machine.annotation(capi::DELETE_MACHINE) == Some(OWN_MARK) && capi::is_observed(live) != Some(false) {
+            let patch = json!({"metadata": {"annotations": {capi::DELETE_MACHINE: null}}});
+            draft.actions.push(Action::Patch { live: machine, patch });
+        }
     }
     let Some(live_cluster) = draft.subject.clone() else { return };
     draft.notices.extend(zone_notices(&live_cluster, live, progress));

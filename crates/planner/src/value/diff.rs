@@ -81,7 +81,14 @@ fn walk(path: &str, old: &Value, new: &Value, changes: &mut Vec<Change>) {
     } else if both(Value::is_object) && !(is_empty(old) && is_empty(new)) {
         let keys: BTreeSet<&String> =
             [old, new].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).collect();
-        keys.into_iter().for_each(|key| walk(&child_path(path, key), &old[key], &new[key], changes));
+        for key in keys {
+            let first = changes.len();
+            walk(&child_path(path, key), &old[key], &new[key], changes);
+            if holds_secret(old, key) || holds_secret(new, key) {
+                let shown = changes[first..].iter_mut().flat_map(|change| [&mut change.old, &mut change.new]);
+                shown.flatten().for_each(|text| *text = HIDDEN.to_owned());
+            }
+        }
     } else {
         changes.push(Change::new(path, old, new));
     }
@@ -91,6 +98,11 @@ fn is_secret_key(key: &str) -> bool {
     let lower = key.to_lowercase();
     SECRET_KEYS.contains(&key)
         || ["password", "token", "secret"].iter().any(|word| lower.ends_with(word)) && key != "secret"
+}
+
+/// Variables and arguments are lists of `{name, value}`, where the name tells what the value is.
+fn holds_secret(entry: &Value, key: &str) -> bool {
+    key == "value" && entry["name"].as_str().is_some_and(is_secret_key)
 }
 
 /// A variable's value can end up in a file, through a patch.
@@ -127,7 +139,11 @@ pub fn scrub(message: &str, object: &Value) -> String {
                 *message = message.replace(text, HIDDEN).replace(quoted.trim_matches('"'), HIDDEN);
             }
             Value::Object(map) => map.iter().for_each(|(key, child)| {
-                walk(child, is_secret || is_secret_key(key) || key == "stringData", message);
+                walk(
+                    child,
+                    is_secret || is_secret_key(key) || holds_secret(value, key) || key == "stringData",
+                    message,
+                );
             }),
             Value::Array(items) => items.iter().for_each(|child| walk(child, is_secret, message)),
             _ => {}
