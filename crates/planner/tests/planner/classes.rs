@@ -1,0 +1,149 @@
+//! ClusterClasses: a Cluster moves to its class's copy and its version in one write.
+
+use capx_manifest::Object;
+use capx_planner::plan::{Plan, RefusalKind, State};
+use capx_planner::rollout::Rollout;
+use capx_planner::{capi, keys};
+use serde_json::json;
+
+use crate::fixture::*;
+
+const CLASS: &str = "spec.topology.classRef.name";
+const VERSION: &str = "spec.topology.version";
+const PLANE_TEMPLATE: &str = "spec.controlPlane.machineInfrastructure.templateRef.name";
+
+fn repository() -> Git {
+    let net = template(INFRA, "AWSClusterTemplate", "net", json!({"bastion": {"enabled": true, "ami": "ami-1"}}));
+    let kubeadm = template(PLANE, "KubeadmControlPlaneTemplate", "kubeadm", json!({}));
+    let [large, small] =
+        ["large", "small"].map(|it| template(INFRA, "AWSMachineTemplate", it, json!({"image": "one"})));
+    let boot = template(BOOT, "KubeadmConfigTemplate", "boot", json!({}));
+    let to =
+        |it: &Object| json!({"templateRef": {"apiVersion": it.api_version(), "kind": it.kind(), "name": it.name()}});
+    let mut class =
+        object(CORE, "ClusterClass", "standard", json!({"infrastructure": to(&net), "controlPlane": to(&kubeadm)}));
+    class.set("spec.controlPlane.machineInfrastructure", to(&large));
+    class.set(
+        "spec.workers.machineDeployments",
+        json!([{"class": "w", "infrastructure": to(&small), "bootstrap": to(&boot)}]),
+    );
+    let topology = json!({
+        "classRef": {"name": "standard"},
+        "version": "v1.30.0",
+        "controlPlane": {"replicas": 3},
+        "workers": {"machineDeployments": [{"class": "w", "name": "a", "replicas": 2}]},
+    });
+    Git(vec![object(CORE, "Cluster", "prod", json!({"topology": topology})), class, net, kubeadm, large, small, boot])
+}
+
+/// Stores a rollout and plans it once. Cluster API then sees every class.
+fn arrive(world: &mut World, rollout: &Rollout) -> Plan {
+    world.api.insert(rollout.to_object());
+    world.rollout = rollout.clone();
+    let plan = world.sync();
+    for class in world.all("ClusterClass") {
+        world.update(class.name(), |it| it.set("status.observedGeneration", 99));
+    }
+    plan
+}
+
+/// A created cluster, and the rollouts of its class and of itself after `edit`.
+fn created(edit: Edit) -> (World, Rollout, Rollout) {
+    let mut world = World::empty(repository());
+    repository().rollouts().iter().for_each(|rollout| drop(arrive(&mut world, rollout)));
+    let [class, cluster] = edit(&mut repository()).rollouts().try_into().unwrap();
+    (world, class, cluster)
+}
+
+fn upgrade(git: &mut Git) -> &mut Git {
+    git.set("large", IMAGE, "two").set("prod", VERSION, "v1.31.0")
+}
+
+fn template_in_use(world: &World) -> String {
+    let class = world.live(world.field("prod", CLASS).as_str().unwrap());
+    class.str(PLANE_TEMPLATE).unwrap().to_owned()
+}
+
+#[test]
+fn the_class_and_the_version_land_together_in_either_order_of_arrival() {
+    for is_class_first in [true, false] {
+        let (mut world, class, cluster) = created(upgrade);
+        if !is_class_first {
+            assert_eq!(arrive(&mut world, &cluster).actions, []);
+        }
+        arrive(&mut world, &class);
+        assert_eq!(template_in_use(&world), "large-670ee82ff5");
+        assert_eq!(written(&arrive(&mut world, &cluster)), ["prod"]);
+        assert_eq!(template_in_use(&world), "large-20db598279");
+        assert_eq!(world.field("prod", VERSION), "v1.31.0");
+    }
+}
+
+#[test]
+fn the_class_under_its_git_name_follows_last() {
+    let (mut world, class, cluster) = created(upgrade);
+    arrive(&mut world, &class);
+    arrive(&mut world, &cluster);
+    assert_eq!(steps(&arrive(&mut world, &class)), ["update ClusterClass standard: waits for Cluster prod"]);
+    world.update("prod", |it| drop(it.remove_annotation(keys::ROLLOUT)));
+    assert_eq!(written(&arrive(&mut world, &class)), ["standard"]);
+    assert_eq!(world.field("standard", PLANE_TEMPLATE), "large-20db598279");
+    assert_eq!(arrive(&mut world, &class).state, State::Ready);
+}
+
+#[test]
+fn a_class_edit_is_forecast_for_the_machines_that_it_reaches() {
+    let cases: [(Edit, &[&str]); 3] = [
+        (|git| git.set("small", IMAGE, "two"), &["replace 2 machines of MachineDeployment prod-a: starting"]),
+        (|git| git.set("large", IMAGE, "two"), &["replace 3 machines of KubeadmControlPlane prod: starting"]),
+        (|git| git.replace("small", "renamed"), &[]),
+    ];
+    for (edit, expected) in cases {
+        let (mut world, class, cluster) = created(edit);
+        arrive(&mut world, &class);
+        assert_eq!(disruptions(&arrive(&mut world, &cluster)), expected);
+    }
+}
+
+#[test]
+fn a_refused_version_keeps_the_class_half_out_too() {
+    let (mut world, class, cluster) = created(|git| upgrade(git).set("prod", VERSION, "v1.29.0"));
+    arrive(&mut world, &class);
+    assert_eq!(refusals(&arrive(&mut world, &cluster)), [RefusalKind::Downgrade]);
+    assert_eq!(template_in_use(&world), "large-670ee82ff5");
+}
+
+#[test]
+fn an_adopted_class_keeps_its_templates() {
+    let mut world = World::unmanaged(repository(), None);
+    for rollout in repository().rollouts() {
+        assert_eq!(disruptions(&arrive(&mut world, &rollout)), NOTHING);
+    }
+    assert_ne!(world.field("prod", CLASS), "standard");
+    assert_eq!(template_in_use(&world), "large");
+}
+
+#[test]
+fn an_old_class_goes_first_and_its_templates_after_it() {
+    let (mut world, class, cluster) = created(upgrade);
+    let old = capi::class_of(&world.live("prod"), NAMESPACE).unwrap();
+    arrive(&mut world, &class);
+    assert_eq!(world.unused(), NOTHING);
+    arrive(&mut world, &cluster);
+    world.update("prod", |it| drop(it.remove_annotation(keys::ROLLOUT)));
+    arrive(&mut world, &class);
+    assert_eq!(world.unused(), [&*old.name]);
+    assert_eq!(world.delete(&old.name).unused(), ["large-670ee82ff5"]);
+}
+
+#[test]
+fn a_bastion_that_the_class_owns_is_never_cycled() {
+    let (mut world, class, cluster) = created(|git| git.set("net", "spec.template.spec.bastion.ami", "ami-2"));
+    let mut infra = Git::cluster().get("infra").clone();
+    infra.set_label(capi::TOPOLOGY_OWNED, "");
+    world.edit_by_hand("prod", "spec.infrastructureRef", reference(&infra)).api.insert(infra);
+    arrive(&mut world, &class);
+    let plan = arrive(&mut world, &cluster);
+    assert_eq!(written(&plan), ["prod"]);
+    assert_eq!(notices(&plan), [capx_planner::plan::NoticeKind::NoEffect]);
+}

@@ -1,0 +1,18 @@
+//! The planner against an in-memory API server and a small fake of Cluster API's controllers.
+
+mod adoption;
+mod bastions;
+mod classes;
+mod collection;
+mod fixture;
+mod fleet;
+mod guards;
+mod hashes;
+mod ordering;
+mod references;
+mod robustness;
+mod secrets;
+mod simulation;
+mod templates;
+mod versions;
+mod zones;
