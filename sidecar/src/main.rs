@@ -1,1 +1,76 @@
-fn main() {}
+//! capx-sidecar: follows a source, delivers it as ClusterRollouts, and runs the controller.
+
+mod apply;
+mod args;
+mod backoff;
+mod cluster;
+mod http;
+mod leader;
+mod memory;
+mod metrics;
+mod record;
+mod sidecar;
+mod source;
+
+use std::io::IsTerminal;
+use std::process::ExitCode;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use clap::Parser;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use args::{Args, LogFormat};
+
+const COULD_NOT_RUN: u8 = 2;
+
+fn main() -> ExitCode {
+    memory::limit_arenas();
+    let args = Args::parse();
+    start_logging(args.log_format);
+    match run(args) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            tracing::error!("{error:#}");
+            ExitCode::from(COULD_NOT_RUN)
+        }
+    }
+}
+
+fn run(args: Args) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async { sidecar::run(args, stop_on_signal()?).await });
+    // A fetch or a build may still be blocked, and neither writes to the cluster.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn stop_on_signal() -> std::io::Result<CancellationToken> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let stop = CancellationToken::new();
+    let signalled = stop.clone();
+    tokio::spawn(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+        signalled.cancel();
+    });
+    Ok(stop)
+}
+
+fn start_logging(format: LogFormat) {
+    // The client logs each failed request, which capx reports itself with what it was doing.
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,kube_client=off"));
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
+    match format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).init(),
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

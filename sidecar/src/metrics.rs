@@ -1,0 +1,126 @@
+//! What the process says about itself: Prometheus metrics and readiness. No label holds an object's name.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use capx_controller::Observer;
+use capx_controller::status::RolloutStatus;
+use capx_manifest::Key;
+use capx_planner::plan::{State, Step};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+use crate::lock;
+
+type Label = [(&'static str, String); 1];
+
+pub struct Metrics {
+    registry: Registry,
+    is_ready: AtomicBool,
+    leader: Gauge,
+    /// The last good reading, or the first attempt. `None` where no source is being followed.
+    synced_at: Mutex<Option<Instant>>,
+    sync_age: Gauge,
+    sync_errors: Counter,
+    sync_problems: Gauge,
+    states: Mutex<HashMap<Key, State>>,
+    rollouts: Family<Label, Gauge>,
+    reconcile_time: Histogram,
+    steps: Family<Label, Counter>,
+    collected: Counter,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        fn add<M: prometheus_client::registry::Metric + Clone>(
+            to: &mut Registry,
+            name: &str,
+            help: &str,
+            metric: M,
+        ) -> M {
+            to.register(name, help, metric.clone());
+            metric
+        }
+        let mut registry = Registry::with_prefix("capx");
+        let to = &mut registry;
+        let buckets = Histogram::new(exponential_buckets(0.001, 4.0, 9));
+        Self {
+            is_ready: AtomicBool::new(false),
+            leader: add(to, "leader", "Whether this replica does the work", Gauge::default()),
+            synced_at: Mutex::default(),
+            sync_age: add(to, "sync_age_seconds", "Time since the source was last read whole", Gauge::default()),
+            sync_errors: add(to, "sync_errors", "Attempts to fetch, parse or build that failed", Counter::default()),
+            sync_problems: add(to, "sync_problems", "Problems with single objects of the source", Gauge::default()),
+            states: Mutex::default(),
+            rollouts: add(to, "rollouts", "ClusterRollouts by state", Family::default()),
+            reconcile_time: add(to, "reconcile_duration_seconds", "Time of one pass over a ClusterRollout", buckets),
+            steps: add(to, "steps", "Steps that capx has started, by kind", Family::default()),
+            collected: add(to, "copies_collected", "Unused copies that capx has deleted", Counter::default()),
+            registry,
+        }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.is_ready.load(Ordering::Relaxed)
+    }
+
+    pub fn set_ready(&self, is_ready: bool) {
+        self.is_ready.store(is_ready, Ordering::Relaxed);
+    }
+
+    /// A replica that stops leading stops reporting on the fleet, or sums would count it twice.
+    pub fn set_leading(&self, is_leading: bool) {
+        self.leader.set(is_leading.into());
+        lock(&self.states).clear();
+        *lock(&self.synced_at) = None;
+        self.set_problems(0);
+    }
+
+    pub fn source_read(&self, is_good: bool) {
+        let mut synced_at = lock(&self.synced_at);
+        *synced_at = synced_at.filter(|_| !is_good).or(Some(Instant::now()));
+        self.sync_errors.inc_by((!is_good).into());
+    }
+
+    pub fn set_problems(&self, count: usize) {
+        self.sync_problems.set(count as i64);
+    }
+
+    pub fn encode(&self) -> Result<String, std::fmt::Error> {
+        self.sync_age.set(lock(&self.synced_at).map_or(0, |at| at.elapsed().as_secs() as i64));
+        for state in State::ALL {
+            let count = lock(&self.states).values().filter(|it| **it == state).count();
+            self.rollouts.get_or_create(&[("state", state.to_string())]).set(count as i64);
+        }
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
+    }
+}
+
+impl Observer for Metrics {
+    fn started(&self) {
+        self.set_ready(true);
+    }
+
+    fn reconciled(&self, rollout: &Key, status: &RolloutStatus, took: Duration) {
+        lock(&self.states).insert(rollout.clone(), status.state);
+        self.reconcile_time.observe(took.as_secs_f64());
+    }
+
+    fn acted(&self, _: &Key, step: &Step) {
+        self.steps.get_or_create(&[("kind", format!("{:?}", step.kind))]).inc();
+    }
+
+    fn collected(&self, _: &Key) {
+        self.collected.inc();
+    }
+
+    fn removed(&self, rollout: &Key) {
+        lock(&self.states).remove(rollout);
+    }
+}

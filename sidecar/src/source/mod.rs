@@ -1,0 +1,85 @@
+//! Following a source: each revision is read whole, or not at all.
+
+mod follower;
+mod origin;
+
+use std::sync::Arc;
+
+use capx_manifest::Object;
+use capx_planner::bundle::BundleOptions;
+use capx_planner::selector::LabelSelector;
+use capx_source::{Cache, Revision, Update};
+
+use crate::args::Args;
+pub use follower::Follower;
+pub use origin::Origin;
+
+/// Turns a source's files into what is delivered.
+pub trait Compile: Send + 'static {
+    type Output: Send + Sync + 'static;
+
+    /// `update` says how `files` differ from the last call that succeeded.
+    fn compile(&mut self, files: &Cache, update: Update) -> anyhow::Result<Self::Output>;
+}
+
+/// The last good revision, and why no later one could be read.
+pub struct Reading<T> {
+    pub good: Option<(Revision, Arc<T>)>,
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    pub revision: Option<String>,
+    pub message: String,
+}
+
+impl<T> Default for Reading<T> {
+    fn default() -> Self {
+        Self { good: None, failure: None }
+    }
+}
+
+impl<T> Clone for Reading<T> {
+    fn clone(&self) -> Self {
+        Self { good: self.good.clone(), failure: self.failure.clone() }
+    }
+}
+
+/// Which of a source's objects capx takes, and in whose name.
+#[derive(Clone, Default)]
+pub struct Scope {
+    pub source: String,
+    /// For objects that state none.
+    pub default_namespace: Option<String>,
+    pub only_namespace: Option<String>,
+    pub take_over: bool,
+    pub selector: Option<LabelSelector>,
+}
+
+impl Scope {
+    pub fn of(args: &Args, location: &str) -> Self {
+        Self {
+            source: args.source_name(location),
+            default_namespace: args.stated_namespace().map(str::to_owned),
+            only_namespace: args.namespace.clone(),
+            take_over: args.take_over,
+            selector: args.selector.clone(),
+        }
+    }
+
+    pub fn namespace(&self) -> &str {
+        self.default_namespace.as_deref().unwrap_or("default")
+    }
+
+    pub fn with_options<T>(&self, work: impl FnOnce(BundleOptions<'_>) -> T) -> T {
+        let selects = |object: &Object| self.selector.as_ref().is_none_or(|selector| selector.matches(object));
+        work(BundleOptions {
+            source: &self.source,
+            namespace: Some(self.namespace()),
+            take_over: self.take_over,
+            revision: None,
+            selector: Some(&selects),
+        })
+    }
+}
