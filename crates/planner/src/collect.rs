@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use capx_manifest::{Key, Object};
-use serde_json::Value;
 
 use crate::capi::{self, CORE};
 use crate::observed::{Observed, Selector};
@@ -43,7 +42,7 @@ pub fn unused_copies(namespace: &str, observed: &dyn Observed) -> Vec<Arc<Object
         for kind in observed.kinds(group).into_iter().filter(|kind| kind.ends_with("Template")) {
             observed.visit(group, &kind, &here, &mut |template| {
                 if uses.named.contains(&template.key()) {
-                    uses.note_secrets(&template.0["spec"]);
+                    refs::secrets_named(&template.0["spec"], &mut uses.secrets);
                 }
                 if capi::is_topology_owned(template) {
                     uses.note_clone(template, &kind);
@@ -87,7 +86,7 @@ impl Uses {
             self.named.insert(reference.key);
         }
         if refs::is_control_plane(holder) {
-            self.note_secrets(&holder.0["spec"]);
+            refs::secrets_named(&holder.0["spec"], &mut self.secrets);
         }
     }
 
@@ -97,15 +96,6 @@ impl Uses {
     }
 
     /// A Secret that is named after a template goes with it.
-    fn note_secrets(&mut self, value: &Value) {
-        self.secrets.extend(value["secret"]["name"].as_str().map(str::to_owned));
-        match value {
-            Value::Object(map) => map.values().for_each(|child| self.note_secrets(child)),
-            Value::Array(items) => items.iter().for_each(|child| self.note_secrets(child)),
-            _ => {}
-        }
-    }
-
     fn holds(&self, copy: &Object) -> bool {
         let secret = providers::derived_suffix(copy.kind()).map(|suffix| format!("{}{suffix}", copy.name()));
         self.named.contains(&copy.key()) || secret.is_some_and(|secret| self.secrets.contains(&secret))
@@ -131,7 +121,7 @@ fn is_desired(copy: &Object, rollout: &Rollout) -> bool {
                 || (is_its_source && copies::hashes(copy).any(|it| it == hash))
         };
         (is_its_source && rollout.suspended.is_some())
-            || possible_hashes(stated, objects, copy).into_iter().any(stands_for)
+            || copies::possible_hashes(stated, objects, copy).into_iter().any(stands_for)
     });
     // A reference to a template that Git does not hold means the live one of that name.
     let is_held = objects.iter().any(|stated| rollout.key_of(stated) == key);
@@ -140,24 +130,4 @@ fn is_desired(copy: &Object, rollout: &Rollout) -> bool {
             || capi::class_of(stated, &rollout.namespace).as_ref() == Some(&key)
     };
     wants_content || (!is_held && objects.iter().any(names_it))
-}
-
-/// The hash of `stated`, also with each Secret that is named after a template called as `copy` calls it.
-fn possible_hashes(stated: &Object, objects: &[Object], copy: &Object) -> Vec<String> {
-    if stated.kind() == capi::CLASS {
-        return vec![copies::class_hash(stated, objects)];
-    }
-    let mut hashes = vec![copies::spec_hash(stated)];
-    let mut uses = Uses::default();
-    uses.note_secrets(&copy.0["spec"]);
-    for template in objects {
-        let Some(suffix) = providers::derived_suffix(template.kind()) else { continue };
-        for name_in_use in uses.secrets.iter().filter_map(|secret| secret.strip_suffix(suffix)) {
-            let (mut names, mut rewritten) = (copies::DerivedNames::default(), stated.clone());
-            names.insert(&template.key(), name_in_use);
-            names.rewrite(&mut rewritten);
-            hashes.push(copies::spec_hash(&rewritten));
-        }
-    }
-    hashes
 }

@@ -1,11 +1,13 @@
 //! Content gets a name: the hashes and names of copies. Both are stored formats.
 
+use std::collections::HashSet;
+
 use capx_manifest::{Key, Object, digest};
 use serde_json::Value;
 
 use crate::refs::{self, Target};
 use crate::value::meaning::hashed_spec;
-use crate::{keys, providers};
+use crate::{capi, keys, providers};
 
 const LONGEST_NAME: usize = 253;
 const HASH_IN_NAME: usize = 10;
@@ -86,4 +88,26 @@ pub fn class_hash(class: &Object, objects: &[Object]) -> String {
         }
     }
     spec_hash(&class)
+}
+
+/// The hashes under which `stated`, one of `objects`, may have become `copy`.
+///
+/// Git alone does not tell: a Secret that it names may follow a template that runs under any name.
+pub fn possible_hashes(stated: &Object, objects: &[Object], copy: &Object) -> Vec<String> {
+    if stated.kind() == capi::CLASS {
+        return vec![class_hash(stated, objects)];
+    }
+    let mut hashes = vec![spec_hash(stated)];
+    let mut secrets = HashSet::new();
+    refs::secrets_named(&copy.0["spec"], &mut secrets);
+    for template in objects {
+        let Some(suffix) = providers::derived_suffix(template.kind()) else { continue };
+        for name_in_use in secrets.iter().filter_map(|secret| secret.strip_suffix(suffix)) {
+            let (mut names, mut rewritten) = (DerivedNames::default(), stated.clone());
+            names.insert(&template.key(), name_in_use);
+            names.rewrite(&mut rewritten);
+            hashes.push(spec_hash(&rewritten));
+        }
+    }
+    hashes
 }

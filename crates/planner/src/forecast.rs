@@ -69,10 +69,10 @@ pub fn forecast(rollouts: &[Rollout], observed: &dyn Observed, settings: &Settin
 fn as_stored(rollout: &Rollout, observed: &dyn Observed) -> Rollout {
     let mut rollout = rollout.clone();
     let live = rollout.subject().and_then(|subject| observed.get(&rollout.key_of(subject), None));
-    if let Some(source) = live.as_ref().and_then(|live| live.annotation(keys::SOURCE)) {
-        if !rollout::same_owner(source, &rollout.spec.source) {
-            rollout.spec.source = source.to_owned();
-        }
+    if let Some(source) = live.as_ref().and_then(|live| live.annotation(keys::SOURCE))
+        && !rollout::same_owner(source, &rollout.spec.source)
+    {
+        rollout.spec.source = source.to_owned();
     }
     if let Some(stored) = observed.get(&rollout.key(), None).and_then(|stored| Rollout::from_object(&stored).ok()) {
         (rollout.suspended, rollout.resumed, rollout.cluster_uid) =

@@ -1,5 +1,7 @@
 //! The references that Cluster API objects hold, in every API version.
 
+use std::collections::HashSet;
+
 use capx_manifest::{Key, Object};
 use serde_json::Value;
 
@@ -190,6 +192,16 @@ pub fn anything_referenced(value: &Value, namespace: &str, found: &mut Vec<Key>)
     match value {
         Value::Object(map) => map.values().for_each(|child| anything_referenced(child, namespace, found)),
         Value::Array(items) => items.iter().for_each(|child| anything_referenced(child, namespace, found)),
+        _ => {}
+    }
+}
+
+/// The Secrets that bootstrap content under `value` takes files from.
+pub fn secrets_named(value: &Value, found: &mut HashSet<String>) {
+    found.extend(value["secret"]["name"].as_str().map(str::to_owned));
+    match value {
+        Value::Object(map) => map.values().for_each(|child| secrets_named(child, found)),
+        Value::Array(items) => items.iter().for_each(|child| secrets_named(child, found)),
         _ => {}
     }
 }

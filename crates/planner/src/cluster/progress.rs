@@ -76,7 +76,12 @@ impl Progress {
         progress.pending = progress.find_pending(members, holder, &build, has_outdated_set);
         let mark = RolloutMark::of(holder);
         progress.rolling = !progress.is_done() && (mark.is_some() || has_outdated_set || progress.outdated() > 0);
-        progress.last_progress = last_progress(holder, mark.as_ref(), &objects);
+        // The mark outlasts the holder's own turn, and scaling after that is not timed from the rollout.
+        let has_had_turn = progress.outdated() == 0 && progress.machines.iter().any(|machine| machine.joined);
+        progress.last_progress = match &mark {
+            Some(mark) if has_had_turn => last_progress(holder, None, &objects).map(|last| last.max(mark.since)),
+            _ => last_progress(holder, mark.as_ref(), &objects),
+        };
         progress
     }
 

@@ -166,12 +166,17 @@ fn is_kept_by_another(draft: &Draft<'_>, live: &Object, choice: &Choice) -> bool
         return false;
     };
     let keeps = |objects: &[Object]| {
-        let mut named = objects.iter().filter(|it| it.name() == keeper && it.is(live.group(), live.kind()));
-        named.any(|it| copies::hashes(live).any(|hash| hash == copies::spec_hash(it)))
+        let named = objects.iter().filter(|it| it.name() == keeper && it.is(live.group(), live.kind()));
+        let mut hashes = named.flat_map(|it| copies::possible_hashes(it, objects, live));
+        hashes.any(|hash| copies::hashes(live).any(|known| known == hash))
     };
-    let sharers = capi::owners(live, capi::CLUSTER).filter(|name| *name != draft.rollout.name);
-    let stored = sharers
-        .filter_map(|name| draft.observed.get(&rollout::key_for(&capi::cluster_key(live.namespace(), name)), None));
+    // Cluster API makes each Cluster and class that uses a template its owner. A class's copy is named for its rollout.
+    let key = |kind: &str, name: &str| Key::new(capi::CORE, kind, live.namespace(), name);
+    let clusters = capi::owners(live, capi::CLUSTER).map(|name| key(capi::CLUSTER, name));
+    let classes = capi::owners(live, capi::CLASS).filter_map(|name| draft.observed.get(&key(capi::CLASS, name), None));
+    let sharers = clusters.chain(classes.map(|class| key(capi::CLASS, copies::source_name(&class))));
+    let others = sharers.map(|subject| rollout::key_for(&subject)).filter(|other| *other != draft.rollout.key());
+    let stored = others.filter_map(|other| draft.observed.get(&other, None));
     keeps(&draft.rollout.spec.objects)
         || stored.filter_map(|it| Rollout::from_object(&it).ok()).any(|it| keeps(&it.spec.objects))
 }

@@ -174,6 +174,9 @@ fn sync_cluster(
         let cause = step.changes.first().map(|change| format!(" ({change})")).unwrap_or_default();
         draft.ask_first(format!("Git differs from what runs, and would {step}{cause}"));
     }
+    if let Some(shrinkage) = shrinkage(live, &edit.after).filter(|_| !draft.manages(live)) {
+        draft.ask_first(format!("Git differs from what runs, and would shrink {shrinkage}"));
+    }
     let changes = without_rebase(&edit, &comparison);
     let wait = if causes.is_empty() || mark.is_some() { None } else { draft.take_turn() };
     if wait.is_some() {
@@ -185,6 +188,22 @@ fn sync_cluster(
         draft.write(edit, changes);
     }
     draft.steps.extend(steps);
+}
+
+/// The first control plane or pool that gets fewer replicas: `pool a from 3 to 2 machines`.
+fn shrinkage(old: &Object, new: &Object) -> Option<String> {
+    let sizes = |cluster: &Object| {
+        let plane = ("the control plane".to_owned(), cluster.int("spec.topology.controlPlane.replicas"));
+        let workers = WORKERS.iter().flat_map(|(list, ..)| cluster.items(&format!("spec.topology.workers.{list}")));
+        let pools =
+            workers.map(|it| (format!("pool {}", it["name"].as_str().unwrap_or_default()), it["replicas"].as_i64()));
+        std::iter::once(plane).chain(pools).collect::<Vec<_>>()
+    };
+    let after = sizes(new);
+    sizes(old).into_iter().find_map(|(name, old)| {
+        let (old, new) = (old?, after.iter().find(|it| it.0 == name)?.1?);
+        (new < old).then(|| format!("{name} from {old} to {new} machines"))
+    })
 }
 
 /// The first move to a copy of the same class is part of adopting the Cluster, and no edit.

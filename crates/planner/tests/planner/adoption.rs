@@ -91,3 +91,16 @@ fn only_the_fields_that_git_states_are_taken_from_an_earlier_applier() {
     live.set("metadata.managedFields", taken);
     assert_eq!(sole_ownership(&live, &next), None);
 }
+
+#[test]
+fn what_an_engine_would_prune_is_protected_before_anything_else() {
+    let mut world = World::unmanaged(Git::cluster(), None);
+    for name in ["a", "prod"] {
+        world.update(name, |it| it.set_label("kustomize.toolkit.fluxcd.io/name", "fleet"));
+    }
+    world.commit(|git| git.annotate("a", "argocd.argoproj.io/sync-options", "Validate=false"));
+    assert_eq!(written(&world.sync()), ["prod", "a"]);
+    assert_eq!(world.converge(), NOTHING);
+    let options = "Validate=false,Prune=false,Delete=false";
+    assert_eq!(world.live("a").annotation("argocd.argoproj.io/sync-options"), Some(options));
+}

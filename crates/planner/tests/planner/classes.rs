@@ -147,3 +147,27 @@ fn a_bastion_that_the_class_owns_is_never_cycled() {
     assert_eq!(written(&plan), ["prod"]);
     assert_eq!(notices(&plan), [capx_planner::plan::NoticeKind::NoEffect]);
 }
+
+#[test]
+fn at_first_sight_a_smaller_topology_waits_for_resume() {
+    let mut world = World::unmanaged(repository(), None);
+    let [class, cluster] =
+        repository().set("prod", "spec.topology.controlPlane.replicas", 1).rollouts().try_into().unwrap();
+    arrive(&mut world, &class);
+    let plan = arrive(&mut world, &cluster);
+    assert_eq!((plan.state, plan.actions.len()), (State::NeedsResume, 0));
+    assert!(plan.message.contains("shrink the control plane from 3 to 1 machines"), "{}", plan.message);
+}
+
+#[test]
+fn two_classes_that_share_a_copy_under_different_names_do_not_fight_over_it() {
+    let (mut world, standard, _) = created(|git| git);
+    let mut git = repository();
+    arrive(&mut world, &git.replace("standard", "second").rollouts()[0]);
+    let owners: Vec<_> =
+        world.all("ClusterClass").iter().map(|it| json!({"kind": it.kind(), "name": it.name()})).collect();
+    world.edit_by_hand("small-670ee82ff5", "metadata.ownerReferences", owners);
+    let second = git.replace("small", "split").rollouts().remove(0);
+    let writes = [&second, &standard, &second, &standard].map(|rollout| written(&arrive(&mut world, rollout)));
+    assert_eq!(writes[1..].concat(), NOTHING);
+}

@@ -1,6 +1,6 @@
 //! Who rolls when, and what happens when a rollout sticks.
 
-use capx_planner::plan::{State, StepKind};
+use capx_planner::plan::{State, StepKind, StepStatus};
 use capx_planner::{capi, keys};
 use serde_json::json;
 
@@ -150,4 +150,17 @@ fn where_only_a_deletion_helps_capx_prints_the_command_and_its_risk() {
 fn a_surplus_in_the_counters_delays_done_while_the_machines_watch_lags() {
     let plan = World::standard().edit_by_hand("plane", "status.replicas", 4).plan();
     assert_eq!(steps(&plan), ["wait for KubeadmControlPlane plane: it reports 4 of 3 machines"]);
+}
+
+#[test]
+fn scaling_long_after_a_pools_turn_is_no_stall() {
+    let mut world = World::standard();
+    world.commit(|git| new_images(git).set("b-machine", IMAGE, "bad")).run(10);
+    world.wait(60).commit(|git| git.set("a", REPLICAS, 3)).sync();
+    controllers::step(&mut world, 1);
+    let is_stalled = |name: &str| {
+        let mut own = world.plan().steps.into_iter().filter(|step| step.object.name == name);
+        matches!(own.next().unwrap().status, StepStatus::Stalled { .. })
+    };
+    assert_eq!([is_stalled("a"), is_stalled("b")], [false, true]);
 }

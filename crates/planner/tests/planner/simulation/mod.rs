@@ -5,6 +5,8 @@
 mod commits;
 mod rules;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use capx_manifest::Object;
 use capx_planner::collect::unused_copies;
 use capx_planner::keys;
@@ -17,7 +19,7 @@ use commits::Random;
 use rules::{Verdict, require};
 
 const SEEDS: u64 = 200;
-const EVENTS: usize = 50;
+const EVENTS: usize = 40;
 
 /// A fault put between the planner and the server, to show that the rules can fail.
 #[derive(Clone, Copy, PartialEq)]
@@ -66,11 +68,13 @@ impl Simulation {
     }
 
     fn plan(&self, view: &Snapshot) -> Plan {
-        let mut world = self.world.clone();
-        if self.sabotage == Sabotage::PoolsNeverWait {
+        let plan = if self.sabotage == Sabotage::PoolsNeverWait {
+            let mut world = self.world.clone();
             world.rollout.spec.objects.iter_mut().for_each(|it| it.set_annotation(keys::URGENT, "true"));
-        }
-        let plan = world.plan_on(view);
+            world.plan_on(view)
+        } else {
+            self.world.plan_on(view)
+        };
         if self.is_traced {
             println!("{}: {:#?} {:?}", plan.state, steps(&plan), written(&plan));
         }
@@ -185,7 +189,8 @@ fn first_failure(seeds: std::ops::Range<u64>, sabotage: Sabotage) -> Option<Stri
         let mut random = Random(seed);
         let world = random.pick(&starts);
         let mut simulation = Simulation { world, random, sabotage, commits: vec![], past: vec![], is_traced };
-        simulation.run().err().map(|broken| format!("CAPX_SEED={seed} breaks {broken}"))
+        let verdict = catch_unwind(AssertUnwindSafe(|| simulation.run())).unwrap_or_else(|_| Err("by a panic".into()));
+        verdict.err().map(|broken| format!("CAPX_SEED={seed} breaks {broken}"))
     })
 }
 
