@@ -16,13 +16,13 @@ pub struct Input {
     pub paths: Vec<PathBuf>,
     /// The release name for Helm charts
     #[arg(long, value_name = "NAME")]
-    helm_release: Option<String>,
+    pub helm_release: Option<String>,
     /// A values file for Helm charts; repeatable
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    helm_values: Vec<PathBuf>,
+    pub helm_values: Vec<PathBuf>,
     /// A value for Helm charts; repeatable
     #[arg(long, value_name = "KEY=VALUE")]
-    helm_set: Vec<String>,
+    pub helm_set: Vec<String>,
 }
 
 impl Input {
@@ -44,6 +44,10 @@ impl Input {
             set: self.helm_set.clone(),
         };
         Options { helm, ..Options::default() }
+    }
+
+    pub fn is_stdin(&self) -> bool {
+        self.paths.iter().all(|path| path == "-")
     }
 
     pub fn nothing_found(&self) -> Error {

@@ -1,9 +1,11 @@
 //! `kubectl capx`: arguments and presentation.
 
 mod cli;
+mod completion;
 mod error;
 mod input;
 mod live;
+mod offline;
 mod output;
 mod settings;
 mod ui;
@@ -18,11 +20,20 @@ use ui::Ui;
 
 fn main() -> ExitCode {
     let ui = Ui::new();
-    error::exit_code(run(Cli::parse(), &ui), &ui)
+    let result = match completion::kubectl_request() {
+        Some(words) => completion::answer_kubectl(words, &ui),
+        None => run(Cli::parse(), &ui),
+    };
+    error::exit_code(result, &ui)
 }
 
 fn run(Cli { command, connection }: Cli, ui: &Ui) -> Result<Outcome> {
     match command {
+        Command::Plan(args) => offline::plan::run(&args, &connection, ui),
+        Command::Check(args) => offline::check::run(&args, connection.namespace.as_deref(), ui),
+        Command::Render(args) => offline::render::run(&args, connection.namespace.as_deref(), ui),
+        Command::Wrap(args) => offline::wrap::run(args, connection.namespace.as_deref(), ui),
+        Command::Completion(args) => completion::print_script(&args, ui),
         Command::Live(command) => live::run(command, &connection, ui),
     }
 }

@@ -2,7 +2,6 @@
 
 use capx_manifest::{Object, to_yaml, write_documents};
 use clap::ValueEnum;
-use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::json;
 
@@ -25,10 +24,9 @@ impl Format {
 
     /// Manifests: a YAML stream, or a `v1` `List` in JSON.
     pub fn print_objects(self, ui: &Ui, objects: &[Object]) -> Result<()> {
-        const BATCH: usize = 64;
         match self {
             Self::Json => self.print(ui, &json!({"apiVersion": "v1", "kind": "List", "items": objects})),
-            Self::Yaml => ui.data(&objects.par_chunks(BATCH).map(write_documents).collect::<Vec<_>>().join("---\n")),
+            Self::Yaml => ui.data(&write_documents(objects)),
         }
     }
 }

@@ -1,0 +1,30 @@
+apiVersion: argoproj.io/v1alpha1
+kind: ConfigManagementPlugin
+metadata:
+  name: capx
+spec:
+  # No `discover`: an Application gets capx only by naming it.
+  generate:
+    command: [kubectl-capx]
+    args: [wrap, --filename, .]
+  parameters:
+    static:
+      - name: selector
+        title: Label selector
+        tooltip: Wrap only the Clusters with these labels; the others pass through as they are.
+      - name: source
+        title: Source name
+        tooltip: A cluster has one source. The default is argocd:APPLICATION.
+      - name: take-over
+        title: Take over
+        tooltip: Take clusters that another source manages.
+        itemType: boolean
+      - name: helm-release
+        title: Helm release name
+        tooltip: The default is the Application's name.
+      - name: helm-values
+        title: Helm values files
+        collectionType: array
+      - name: helm-set
+        title: Helm values, as KEY=VALUE
+        collectionType: array
