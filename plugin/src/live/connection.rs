@@ -74,7 +74,8 @@ impl Connection {
             None => Api::connect(client).await,
         };
         let api = api.map_err(|error| {
-            Error::new(error).hint(format!("check that {server} is the management cluster, and your credentials for it"))
+            Error::new(error)
+                .hint(format!("check that {server} is the management cluster, and your credentials for it"))
         })?;
         Ok(Management { api, namespace })
     }

@@ -1,0 +1,150 @@
+//! One entry of the report, from what runs and from what its ClusterRollout says.
+
+use capx_controller::status::RolloutStatus;
+use capx_manifest::{Key, Object};
+use capx_planner::bastion::Phase;
+use capx_planner::cluster::survey::{Holder, survey};
+use capx_planner::observed::Observed;
+use capx_planner::plan::{self, Context, Settings, State};
+use capx_planner::rollout::{self, Rollout};
+use capx_planner::{capi, keys, refs};
+use jiff::Timestamp;
+
+use super::report::{Entry, ManagedBy, Source, Standing};
+
+#[derive(Clone, Copy)]
+pub struct Assessor<'a> {
+    pub settings: &'a Settings,
+    pub now: Timestamp,
+    /// Without the right to list ClusterRollouts, no Cluster can be called an orphan.
+    pub sees_rollouts: bool,
+}
+
+impl Assessor<'_> {
+    /// `subject` is a Cluster or a ClusterClass.
+    pub fn assess(self, subject: &Key, observed: &dyn Observed) -> Entry {
+        let live = observed.get(subject, None);
+        let mut entry = Entry::new(&subject.namespace, &subject.name);
+        if let Some(live) = &live {
+            entry.source = live.annotation(keys::SOURCE).map(str::to_owned);
+            if subject.kind == capi::CLUSTER {
+                self.add_survey(&mut entry, live, observed);
+            }
+        }
+        match (observed.get(&rollout::key_for(subject), None), &entry.source) {
+            (Some(stored), _) => self.add_rollout(&mut entry, &stored, live.as_deref(), observed),
+            (None, None) => {}
+            (None, Some(source)) if source.starts_with(rollout::APPLY_SOURCE) => entry.managed_by = ManagedBy::Apply,
+            (None, Some(_)) if !self.sees_rollouts => entry.managed_by = ManagedBy::Rollout,
+            (None, Some(_)) if entry.state == Standing::Is(State::Deleting) => {}
+            (None, Some(source)) => {
+                entry.message = format!(
+                    "orphaned: it has left {source}, and keeps running. Put it back, delete the Cluster, or run \
+                     `kubectl capx release {} -n {} --finish`.",
+                    subject.name, subject.namespace
+                );
+                entry.state = Standing::Orphaned;
+            }
+        }
+        entry
+    }
+
+    fn add_survey(self, entry: &mut Entry, cluster: &Object, observed: &dyn Observed) {
+        let found = survey(cluster, observed, self.settings, self.now);
+        (entry.control_plane, entry.pools, entry.spread) = (found.control_plane, found.pools, found.spread);
+        (entry.bastion, entry.notices) = (found.bastion, found.notices);
+        entry.class = capi::class_of(cluster, cluster.namespace()).map(|class| class.name);
+        if let Some((state, message)) = hold(cluster).or_else(|| unfinished(entry, cluster)) {
+            (entry.state, entry.message) = (Standing::Is(state), message);
+        }
+    }
+
+    fn add_rollout(self, entry: &mut Entry, stored: &Object, live: Option<&Object>, observed: &dyn Observed) {
+        entry.managed_by = ManagedBy::Rollout;
+        entry.source = stored.str("spec.source").filter(|it| !it.is_empty()).map(str::to_owned).or(entry.source.take());
+        entry.revision = stored.annotation(keys::REVISION).map(str::to_owned);
+        let reported = RolloutStatus::of(stored).filter(|status| is_current(status, stored, live));
+        entry.predicted = reported.is_none();
+        let status = reported.unwrap_or_else(|| self.predict(stored, observed));
+
+        // A status can be older than the machines, or its controller gone.
+        if status.state != State::Ready || entry.is_ready() {
+            (entry.state, entry.message) = (Standing::Is(status.state), status.message);
+        }
+        let is_new = |notice: &plan::Notice| {
+            !entry.notices.iter().any(|it| (it.kind, &it.object) == (notice.kind, &notice.object))
+        };
+        let notices: Vec<_> = status.notices.into_iter().filter(is_new).collect();
+        entry.notices.extend(notices);
+        (entry.steps, entry.refusals, entry.recent) = (status.steps, status.refusals, status.recent);
+    }
+
+    fn predict(self, stored: &Object, observed: &dyn Observed) -> RolloutStatus {
+        match Rollout::from_object(stored) {
+            Ok(rollout) => {
+                let context = Context { observed, settings: self.settings, now: self.now, turn: None };
+                RolloutStatus::from_plan(stored, &plan::plan(&rollout, context), false)
+            }
+            Err(error) => {
+                let refusal = capx_controller::Error::Refused(format!("its ClusterRollout cannot be read: {error}"));
+                RolloutStatus::from_error(stored, &refusal)
+            }
+        }
+    }
+}
+
+/// Neither a suspension nor the loss of the Cluster changes the generation.
+fn is_current(status: &RolloutStatus, stored: &Object, live: Option<&Object>) -> bool {
+    let is_suspended = live.into_iter().chain([stored]).any(|it| it.annotation(keys::SUSPENDED).is_some());
+    status.is_current(stored)
+        && match status.state {
+            State::Suspended => is_suspended,
+            State::Ready => !is_suspended && live.is_some(),
+            State::Progressing | State::Waiting => !is_suspended,
+            _ => true,
+        }
+}
+
+fn hold(cluster: &Object) -> Option<(State, String)> {
+    let (name, namespace) = (cluster.name(), cluster.namespace());
+    if cluster.is_deleting() {
+        Some((State::Deleting, "the Cluster is being deleted".into()))
+    } else if cluster.annotation(keys::SUSPENDED).is_some() {
+        Some((State::Suspended, format!("capx writes nothing until `kubectl capx resume {name} -n {namespace}`")))
+    } else {
+        capi::is_paused(cluster).then(|| (State::Paused, "the Cluster is paused".into()))
+    }
+}
+
+/// What keeps a cluster from being Ready by its own specs.
+fn unfinished(entry: &Entry, cluster: &Object) -> Option<(State, String)> {
+    let pending = |holder: &Holder| {
+        let object = &holder.progress.object;
+        Some(format!("{} {}: {}", object.kind, object.name, holder.progress.pending.as_ref()?))
+    };
+    if let Some(message) = entry.holders().filter(|holder| holder.stalled).find_map(pending) {
+        return Some((State::Stalled, message));
+    }
+    let wants_plane = entry.class.is_some() || refs::control_plane_of(cluster).is_some();
+    let no_plane = (wants_plane && entry.control_plane.is_none()).then(|| "its control plane is not there".to_owned());
+    let topology = capi::condition(cluster, "TopologyReconciled").filter(|it| entry.class.is_some() && it.is_false());
+    let bastion = entry.bastion.as_ref().filter(|bastion| bastion.recreating || bastion.phase == Phase::Starting);
+    let moving = no_plane
+        .or_else(|| entry.holders().find_map(pending))
+        .or_else(|| topology.map(|it| it.message().unwrap_or_else(|| "its topology is not reconciled".into())))
+        .or_else(|| {
+            bastion.map(|it| format!("its bastion is {}", if it.recreating { "being recreated" } else { "starting" }))
+        });
+    let outdated = || entry.notices.iter().find(|notice| notice.kind.is_outdated());
+    moving.map(|message| (State::Progressing, message)).or_else(|| Some((State::Outdated, outdated()?.to_string())))
+}
+
+/// Whether a source bears on a view of `entries`. `namespace` is the view's, where it shows a whole one.
+pub fn concerns(source: &Source, entries: &[&Entry], namespace: Option<&str>) -> bool {
+    let mut written = source.record.rollouts.iter().filter_map(|rollout| rollout.split_once('/'));
+    // One that never synced cannot say where its clusters go, and may be why there are none.
+    let may_be_missed = entries.is_empty() && source.record.rollouts.is_empty() && source.record.error.is_some();
+    may_be_missed
+        || entries.iter().any(|entry| entry.source.as_ref() == Some(&source.record.source))
+        || namespace.is_some_and(|namespace| source.namespace == namespace || written.any(|it| it.0 == namespace))
+}
