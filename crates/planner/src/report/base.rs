@@ -9,6 +9,7 @@ use crate::check::Layout;
 use crate::cluster::holder::{Build, Role};
 use crate::forecast::settle;
 use crate::partition::Group;
+use crate::plan::Wait;
 use crate::{capi, keys};
 
 /// The two sides may share documents. Only the clusters that differ are planned.
@@ -31,6 +32,7 @@ pub fn against_base(base: Vec<&Document>, head: Vec<&Document>, options: &Option
     }
     let running = settle(&rollouts(&base, &wanted).1, options.settings, options.now);
     let mut report = Report::of(&head, &wanted, &running, options);
+    report.clusters.iter_mut().for_each(drop_idle_waits);
 
     for (key, group) in before.into_iter().filter(|(key, _)| head.get(key).is_none()) {
         let subject = &base.documents[group.subject].object;
@@ -41,6 +43,22 @@ pub fn against_base(base: Vec<&Document>, head: Vec<&Document>, options: &Option
     }
     report.pass_through = pass_through(&base, &head);
     report.finish(options.secrets)
+}
+
+/// A base has no status, so the planner takes everything in it for unfinished, and waits even for what does not roll.
+fn drop_idle_waits(cluster: &mut Entry) {
+    let rolling: Vec<Key> =
+        cluster.steps.iter().filter(|it| it.machines.is_some()).map(|it| it.object.clone()).collect();
+    for step in &mut cluster.steps {
+        step.wait.take_if(|wait| match wait {
+            Wait::ControlPlane => rolling.iter().all(|key| key.group == capi::CORE),
+            Wait::Pools { pools } => {
+                pools.retain(|name| rolling.iter().any(|key| key.name == *name));
+                pools.is_empty()
+            }
+            _ => false,
+        });
+    }
 }
 
 fn is_same(old: &[&Document], new: &[&Document]) -> bool {

@@ -79,7 +79,7 @@ pub fn run(args: &PlanArgs, connection: &Connection, ui: &Ui) -> Result<Outcome>
 fn against_base(args: &PlanArgs, base: &Base, options: Options<'_>) -> Result<Report> {
     let sides = base.read(&args.input, options.namespace)?;
     let (old, new) = (sides.base(), sides.head());
-    if old.is_empty() && new.is_empty() {
+    if new.is_empty() {
         return Err(args.input.nothing_found());
     }
     let (old_variables, new_variables) = args.vars.load_both(base, &args.input)?;
