@@ -14,8 +14,11 @@ use capx_source::{RemoteConfig, display_url};
 use clap::{Parser, ValueEnum};
 use jiff::SignedDuration;
 
+use crate::flux;
+
 const SOURCE: &str = "Source";
 const GIT: &str = "Git access";
+const FLUX: &str = "Flux";
 const ROLLOUTS: &str = "Rollouts";
 const ELECTION: &str = "Leader election";
 
@@ -40,7 +43,7 @@ pub struct Args {
     pub log_format: LogFormat,
 
     /// Git repository to follow: a path, or a file, https or ssh URL
-    #[arg(long, env = "CAPX_REPO", hide_env_values = true, value_name = "URL", help_heading = SOURCE)]
+    #[arg(long, env = "CAPX_REPO", hide_env_values = true, group = "source", value_name = "URL", help_heading = SOURCE)]
     pub repo: Option<String>,
     /// Branch, tag or commit
     #[arg(long = "ref", env = "CAPX_REF", value_name = "REF", default_value = "HEAD", help_heading = SOURCE)]
@@ -89,6 +92,17 @@ pub struct Args {
     #[arg(long, env = "CAPX_WEBHOOK_SECRET_FILE", value_name = "FILE", help_heading = GIT)]
     pub webhook_secret_file: Option<PathBuf>,
 
+    /// GitRepository or OCIRepository to follow, in place of --repo
+    #[arg(long, env = "CAPX_FLUX_SOURCE", group = "source", value_name = "KIND/[NAMESPACE/]NAME", help_heading = FLUX)]
+    pub flux_source: Option<flux::Reference>,
+    /// Apply nothing; publish the wrapped manifests as this ExternalArtifact
+    #[arg(long, env = "CAPX_PUBLISH", value_name = "[NAMESPACE/]NAME", help_heading = FLUX)]
+    #[arg(value_parser = flux::Reference::external_artifact, requires = "source", requires = "publish_url")]
+    pub publish: Option<flux::Reference>,
+    /// Where Flux reaches --listen, such as http://capx.capx-system.svc:8081
+    #[arg(long, env = "CAPX_PUBLISH_URL", value_name = "URL", value_parser = base_url, requires = "publish", help_heading = FLUX)]
+    pub publish_url: Option<String>,
+
     /// Report what capx would do; write only ClusterRollouts and the RolloutSource
     #[arg(long, env = "CAPX_OBSERVE", help_heading = ROLLOUTS)]
     pub observe: bool,
@@ -128,6 +142,12 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     sensible.map(SignedDuration::unsigned_abs).ok_or("write a time above zero with its unit, such as 10s, 5m or 1h")
 }
 
+fn base_url(text: &str) -> Result<String, &'static str> {
+    let url = text.trim_end_matches('/');
+    let is_http = ["http://", "https://"].iter().any(|scheme| url.starts_with(scheme));
+    is_http.then(|| url.to_owned()).ok_or("write a URL that starts with http:// or https://")
+}
+
 impl Args {
     pub fn controller_options(&self) -> anyhow::Result<Options> {
         let mut settings = Settings { stall_after: self.stall_after.try_into()?, ..Settings::default() };
@@ -146,16 +166,16 @@ impl Args {
         })
     }
 
-    pub fn remote(&self) -> Option<RemoteConfig> {
-        Some(RemoteConfig {
+    pub fn remote(&self, url: &str) -> RemoteConfig {
+        RemoteConfig {
             username: self.username.clone(),
             token_file: self.token_file.clone(),
             ca_file: self.ca_file.clone(),
             ssh_key_file: self.ssh_key_file.clone(),
             known_hosts_file: self.known_hosts_file.clone(),
             timeout: self.git_timeout,
-            ..RemoteConfig::new(self.repo.as_ref()?, &self.reference)
-        })
+            ..RemoteConfig::new(url, &self.reference)
+        }
     }
 
     /// Leaves out the ref and the credentials: changing either must not make another owner.
@@ -187,6 +207,19 @@ mod tests {
         let ornate = parse(&["--path", "./fleet/eu/", "--ref", "v2"]).unwrap();
         assert_eq!(plain, "https://git.example/org/repo//fleet/eu");
         assert_eq!(ornate.source_name("https://me:secret@git.example/org/repo.git"), plain);
+    }
+
+    #[test]
+    fn flux_flags_come_in_sensible_sets() {
+        let (source, publish) = (["--flux-source", "gitrepository/flux-system/a.b"], ["--publish", "wrapped"]);
+        let url = ["--publish-url", "http://capx:8081/"];
+        let whole = parse(&[source, publish, url].concat()).unwrap();
+        assert_eq!(whole.flux_source.unwrap().to_string(), "GitRepository/flux-system/a.b");
+        assert_eq!(whole.publish_url.unwrap(), "http://capx:8081");
+        for bad in [[source, publish], [publish, url], [source, ["--repo", "."]], [["--flux-source", "a"], ["-n", "a"]]]
+        {
+            assert!(parse(&bad.concat()).is_err(), "{bad:?}");
+        }
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use capx_controller::Observer;
 use capx_controller::status::RolloutStatus;
 use capx_manifest::Key;
-use capx_planner::plan::{State, Step};
+use capx_planner::plan::{State, Step, StepKind};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -32,6 +32,7 @@ pub struct Metrics {
     rollouts: Family<Label, Gauge>,
     reconcile_time: Histogram,
     steps: Family<Label, Counter>,
+    recreations: Counter,
     collected: Counter,
 }
 
@@ -60,6 +61,7 @@ impl Metrics {
             rollouts: add(to, "rollouts", "ClusterRollouts by state", Family::default()),
             reconcile_time: add(to, "reconcile_duration_seconds", "Time of one pass over a ClusterRollout", buckets),
             steps: add(to, "steps", "Steps that capx has started, by kind", Family::default()),
+            recreations: add(to, "bastion_recreations", "Bastions that capx has begun to recreate", Counter::default()),
             collected: add(to, "copies_collected", "Unused copies that capx has deleted", Counter::default()),
             registry,
         }
@@ -114,6 +116,7 @@ impl Observer for Metrics {
 
     fn acted(&self, _: &Key, step: &Step) {
         self.steps.get_or_create(&[("kind", format!("{:?}", step.kind))]).inc();
+        self.recreations.inc_by((step.kind == StepKind::RecreateBastion).into());
     }
 
     fn collected(&self, _: &Key) {

@@ -6,23 +6,39 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::State;
+use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
 use tokio::sync::Notify;
 
 use crate::metrics::Metrics;
+use crate::publish::{self, Shelf};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub fn routes(metrics: Arc<Metrics>, webhook_secret: Option<PathBuf>, poke: Arc<Notify>) -> Router {
+pub fn routes(
+    metrics: Arc<Metrics>,
+    webhook_secret: Option<PathBuf>,
+    poke: Arc<Notify>,
+    shelf: Option<Shelf>,
+) -> Router {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .route("/metrics", get(scrape))
         .with_state(metrics)
         .merge(webhook_secret.map(|secret| webhook::route(secret, poke)).unwrap_or_default())
+        .merge(shelf.map(artifacts).unwrap_or_default())
+}
+
+fn artifacts(shelf: Shelf) -> Router {
+    Router::new().route(&format!("/{}/{{file}}", publish::DIRECTORY), get(archive)).with_state(shelf)
+}
+
+async fn archive(State(shelf): State<Shelf>, Path(file): Path<String>) -> Result<impl IntoResponse, StatusCode> {
+    let bytes = tokio::fs::read(shelf.path(&file).ok_or(StatusCode::NOT_FOUND)?).await;
+    Ok(([(header::CONTENT_TYPE, "application/gzip")], bytes.map_err(|_| StatusCode::NOT_FOUND)?))
 }
 
 async fn ready(State(metrics): State<Arc<Metrics>>) -> impl IntoResponse {

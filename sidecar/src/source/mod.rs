@@ -2,6 +2,7 @@
 
 mod follower;
 mod origin;
+mod reader;
 
 use std::sync::Arc;
 
@@ -12,7 +13,7 @@ use capx_source::{Cache, Revision, Update};
 
 use crate::args::Args;
 pub use follower::Follower;
-pub use origin::Origin;
+pub use origin::{FluxSource, Origin};
 
 /// Turns a source's files into what is delivered.
 pub trait Compile: Send + 'static {

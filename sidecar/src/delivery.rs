@@ -1,0 +1,93 @@
+//! A source, and the way by which it reaches the cluster.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Context;
+use capx_controller::{Api, Options};
+use capx_source::Remote;
+use tempfile::TempDir;
+use tokio::sync::{Notify, watch};
+
+use crate::apply::{Applier, Index};
+use crate::args::Args;
+use crate::metrics::Metrics;
+use crate::publish::{Packer, Publisher, Shelf};
+use crate::record::Recorder;
+use crate::source::{FluxSource, Follower, Origin, Scope};
+
+pub struct Delivery {
+    scope: Scope,
+    way: Way,
+    /// The namespace of the RolloutSource.
+    home: String,
+    metrics: Arc<Metrics>,
+    _scratch: Option<TempDir>,
+}
+
+enum Way {
+    Apply(Follower<Index>),
+    Publish(Follower<Packer>, Box<Publisher>),
+}
+
+impl Delivery {
+    /// `None` without a source.
+    pub fn new(args: &Args, home: &str, poke: Arc<Notify>, metrics: Arc<Metrics>) -> anyhow::Result<Option<Self>> {
+        let flux = args.flux_source.as_ref().map(|source| source.or_namespace(home));
+        let Some(location) = args.repo.clone().or(flux.as_ref().map(ToString::to_string)) else { return Ok(None) };
+        let mut scratch = None;
+        let state: &Path = match &args.state_dir {
+            Some(directory) => directory,
+            None => {
+                let made = tempfile::Builder::new().prefix("capx-").tempdir();
+                scratch.insert(made.context("cannot make a temporary directory; give --state-dir")?).path()
+            }
+        };
+        let unusable = || format!("cannot use --state-dir {}", state.display());
+        std::fs::create_dir_all(state).with_context(unusable)?;
+
+        let scope = Scope::of(args, &location);
+        let origin = match flux.clone().map(FluxSource::new) {
+            Some(source) => Origin::Flux { source, timeout: args.git_timeout, downloaded: None },
+            None => Origin::Git(Box::new(Remote::new(args.remote(&location), state))),
+        };
+        let way = match args.publish.as_ref().zip(args.publish_url.clone()).filter(|_| !args.observe) {
+            None => Way::Apply(Follower::new(origin, Index::new(scope.clone()), args, poke, metrics.clone())),
+            Some((target, url)) => {
+                let shelf = Shelf::open(state.join("artifacts")).with_context(unusable)?;
+                let packer = Packer { scope: scope.clone(), path: args.path.clone(), shelf: shelf.clone() };
+                let target = target.or_namespace(flux.as_ref().map_or(home, |source| &source.namespace));
+                let publisher = Publisher { target, source: flux, url, scope: scope.clone(), shelf };
+                Way::Publish(Follower::new(origin, packer, args, poke, metrics.clone()), Box::new(publisher))
+            }
+        };
+        Ok(Some(Self { scope, way, home: home.to_owned(), metrics, _scratch: scratch }))
+    }
+
+    pub fn shelf(&self) -> Option<Shelf> {
+        if let Way::Publish(_, publisher) = &self.way { Some(publisher.shelf.clone()) } else { None }
+    }
+
+    /// Never ends.
+    pub async fn lead(&self, api: &Api, options: &Options) {
+        let recorder = Recorder::load(api, &self.home, &self.scope.source, self.metrics.clone()).await;
+        match &self.way {
+            Way::Apply(follower) => {
+                let (sender, readings) = watch::channel(Default::default());
+                let applier = Applier::new(api.clone(), options, self.scope.clone(), recorder);
+                tokio::join!(follower.follow(api.client(), sender), applier.run(readings));
+            }
+            Way::Publish(follower, publisher) => {
+                let (sender, readings) = watch::channel(Default::default());
+                tokio::join!(follower.follow(api.client(), sender), publisher.run(api, recorder, readings));
+            }
+        }
+    }
+
+    /// A Service sends Flux to any replica, so a standby packs the same archives.
+    pub async fn stand_by(&self, api: &Api) {
+        if let Way::Publish(follower, _) = &self.way {
+            follower.follow(api.client(), watch::Sender::default()).await;
+        }
+    }
+}

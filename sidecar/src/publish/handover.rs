@@ -1,0 +1,99 @@
+//! Decides what must happen to live objects before Flux sees an archive.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use capx_manifest::{Key, Object};
+use capx_planner::observed::{Observed, Selector};
+use capx_planner::plan::engine_objects;
+use capx_planner::rollout::{self, Rollout, RolloutSpec};
+use capx_planner::{keys, protect};
+use serde_json::Value;
+
+use super::package::Inventory;
+
+/// The objects that Flux would prune if it had applied them. It may have, from another source than the last archive.
+pub fn leaving<'a>(before: &'a Inventory, after: &'a Inventory) -> BTreeSet<&'a Key> {
+    let templates = before.plain.difference(&after.plain).filter(|key| key.kind.ends_with("Template"));
+    after.wrapped.iter().chain(templates).collect()
+}
+
+/// The Clusters and ClusterClasses that Flux would start to apply itself.
+pub fn returning<'a>(before: &'a Inventory, after: &'a Inventory) -> BTreeSet<&'a Key> {
+    after.plain.difference(&before.plain).filter(|key| rollout::is_subject(key)).collect()
+}
+
+/// The patches that protect `leaving`, and the templates that those objects use now.
+pub fn protections(leaving: &BTreeSet<&Key>, observed: &dyn Observed) -> Vec<(Arc<Object>, Value)> {
+    let mut finder = Finder::new(observed);
+    let with_templates = |live: Arc<Object>| {
+        let spec = RolloutSpec { objects: vec![Object::clone(&live)], ..RolloutSpec::default() };
+        engine_objects(&Rollout { namespace: live.namespace().into(), spec, ..Rollout::default() }, observed)
+    };
+    let found = leaving.iter().flat_map(|key| finder.candidates(key)).flat_map(with_templates);
+    let tracked: BTreeMap<Key, Arc<Object>> =
+        found.filter(|it| protect::is_tracked(it)).map(|it| (it.key(), it)).collect();
+    tracked.into_values().filter_map(|live| protect::patch(&live).map(|patch| (live, patch))).collect()
+}
+
+/// One of `returning` that `source` still manages. Flux would undo its template names, and prune its ClusterRollout,
+/// which can delete it.
+pub fn unreleased(returning: &BTreeSet<&Key>, source: &str, observed: &dyn Observed) -> Option<Key> {
+    let mut finder = Finder::new(observed);
+    let named = returning.iter().filter(|key| !key.name.contains("${"));
+    let mut found = named.flat_map(|key| {
+        let is_placed = |live: &Arc<Object>| key.namespace.is_empty() || fits(&key.namespace, live.namespace());
+        finder.candidates(key).into_iter().filter(is_placed)
+    });
+    found.find(|live| live.annotation(keys::SOURCE) == Some(source)).map(|live| live.key())
+}
+
+struct Finder<'a> {
+    observed: &'a dyn Observed,
+    by_kind: BTreeMap<(String, String), Vec<Arc<Object>>>,
+}
+
+impl<'a> Finder<'a> {
+    fn new(observed: &'a dyn Observed) -> Self {
+        Self { observed, by_kind: BTreeMap::new() }
+    }
+
+    /// Flux fills in variables and can set the namespace, so without an exact match any object that fits counts:
+    /// protecting one too many costs little, and one too few a cluster.
+    fn candidates(&mut self, stated: &Key) -> Vec<Arc<Object>> {
+        if let Some(exact) = self.observed.get(stated, None) {
+            return vec![exact];
+        }
+        let list = || self.observed.select(&stated.group, &stated.kind, &Selector::All);
+        let all = self.by_kind.entry((stated.group.clone(), stated.kind.clone())).or_insert_with(list);
+        all.iter().filter(|live| fits(&stated.name, live.name())).cloned().collect()
+    }
+}
+
+/// Whether substitution could turn `stated` into `name`.
+fn fits(stated: &str, name: &str) -> bool {
+    match (stated.split_once("${"), stated.rsplit_once('}')) {
+        (Some((start, _)), Some((_, end))) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        _ => stated == name,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_with_variables_fits_whatever_they_could_become() {
+        assert!(fits("${cluster}-workers", "eu-workers") && fits("a-${b}-${c:=d}", "a-x-y") && fits("eu", "eu"));
+        assert!(!fits("${cluster}-workers", "eu-batch") && !fits("a-${b}-a", "a-a") && !fits("eu", "eu-2"));
+    }
+
+    #[test]
+    fn a_template_that_leaves_is_protected_and_a_config_map_is_not() {
+        let keys = |kinds: &[&str]| kinds.iter().map(|kind| Key::new("example.io", kind, "ns", "a")).collect();
+        let before = Inventory { wrapped: keys(&[]), plain: keys(&["ConfigMap", "MachineTemplate", "New"]) };
+        let after = Inventory { wrapped: keys(&["New"]), plain: keys(&[]) };
+        let kinds: Vec<&str> = leaving(&before, &after).into_iter().map(|key| key.kind.as_str()).collect();
+        assert_eq!(kinds, ["MachineTemplate", "New"]);
+    }
+}
