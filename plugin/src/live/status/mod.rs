@@ -21,6 +21,8 @@ use crate::error::{Outcome, Result};
 use crate::output::Format;
 use crate::settings::SettingsArgs;
 use crate::ui::Ui;
+pub use gather::gather;
+pub use report::Entry;
 use report::Report;
 
 const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
@@ -49,7 +51,7 @@ impl Status {
     pub async fn run(self, management: Management, ui: &Ui) -> Result<Outcome> {
         let settings = self.settings.load()?;
         let namespace = self.scope.namespace(&management);
-        let report = gather::gather(&management, namespace, self.name.as_deref(), &settings).await?;
+        let report = gather(&management, namespace, self.name.as_deref(), &settings).await?;
         // A source's error may be why the cluster is not there.
         if let Some(name) = self.name.as_ref().filter(|_| report.entries().next().is_none() && report.is_ready()) {
             return Err(scope::no_such_cluster(name, namespace));
@@ -103,7 +105,7 @@ impl Status {
             let started = Instant::now();
             // A provider, or capx itself, may have been installed since.
             if management.api.refresh_catalog().await.is_ok() {
-                latest = gather::gather(management, namespace, self.name.as_deref(), settings).await.ok();
+                latest = gather(management, namespace, self.name.as_deref(), settings).await.ok();
             }
             if latest.is_some() {
                 pause = SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_READING);

@@ -1,0 +1,87 @@
+//! What `suspend` and `resume` act on: a Cluster, its ClusterRollout, or both.
+
+use std::collections::BTreeMap;
+
+use capx_controller::{Api, Error as ApiError};
+use capx_manifest::{Key, Object};
+use capx_planner::rollout;
+use clap::Args;
+use jiff::Timestamp;
+
+use super::mark;
+use crate::error::{Error, Result};
+use crate::live::connection::Management;
+use crate::live::describe;
+use crate::live::scope::{no_such_cluster, place};
+
+pub const AT_ONCE: usize = 16;
+
+#[derive(Debug, Args)]
+pub struct Choice {
+    /// The Cluster, or NAME.class for a ClusterClass
+    #[arg(value_name = "CLUSTER", required_unless_present = "all", conflicts_with_all = ["all", "all_namespaces"])]
+    pub name: Option<String>,
+    /// Every Cluster and ClusterClass of the namespace
+    #[arg(long)]
+    pub all: bool,
+    /// With --all, those of every namespace
+    #[arg(short = 'A', long, requires = "all")]
+    all_namespaces: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct Target {
+    /// The Cluster or ClusterClass, which need not be there.
+    pub subject: Key,
+    pub cluster: Option<Object>,
+    pub rollout: Option<Object>,
+}
+
+impl Choice {
+    pub fn namespace<'a>(&self, management: &'a Management) -> Option<&'a str> {
+        (!self.all_namespaces).then_some(&management.namespace)
+    }
+
+    /// At least one.
+    pub async fn targets(&self, management: &Management) -> Result<Vec<Target>> {
+        let (api, namespace) = (&management.api, self.namespace(management));
+        let mut found: Vec<Object> = Vec::new();
+        for resource in [management.clusters()?].into_iter().chain(management.rollouts()) {
+            match &self.name {
+                Some(name) => found.extend(api.get(&resource, &management.namespace, name).await?),
+                None => found.extend(api.list(&resource, namespace).await?),
+            }
+        }
+        let mut targets: BTreeMap<Key, Target> = BTreeMap::new();
+        for object in found {
+            let is_rollout = object.kind() == rollout::KIND;
+            let subject = if is_rollout { describe::subject(&object.key()) } else { object.key() };
+            let target = targets.entry(subject.clone()).or_insert_with(|| Target { subject, ..Target::default() });
+            *(if is_rollout { &mut target.rollout } else { &mut target.cluster }) = Some(object);
+        }
+        match &self.name {
+            _ if !targets.is_empty() => Ok(targets.into_values().collect()),
+            Some(name) => Err(no_such_cluster(name, namespace)),
+            None => Err(Error::new(format!("there is no Cluster {}", place(namespace)))
+                .hint("choose a namespace with -n, or all of them with -A")),
+        }
+    }
+}
+
+impl Target {
+    pub fn is_suspended(&self) -> bool {
+        self.cluster.iter().chain(&self.rollout).any(mark::is_suspended)
+    }
+
+    /// A Cluster that is being deleted is left alone: a pause would stop its deletion half way.
+    pub async fn suspend(&self, api: &Api, pause: bool) -> Result<(), ApiError> {
+        let now = Timestamp::now();
+        let cluster = self.cluster.iter().filter(|cluster| !cluster.is_deleting()).map(|cluster| (cluster, pause));
+        for (object, pause) in cluster.chain(self.rollout.iter().map(|rollout| (rollout, false))) {
+            if let Some(patch) = mark::set(object, pause, now) {
+                api.patch(object, &patch.0).await?;
+            }
+        }
+        Ok(())
+    }
+}
