@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::{env, fs, thread};
 
@@ -18,7 +18,7 @@ use crate::eventually::{PATIENCE, eventually};
 use crate::repo::Repo;
 use crate::run::{Run, binary, binary_dir};
 use crate::sidecar::Sidecar;
-use crate::{examples, settled};
+use crate::{examples, install, settled};
 
 /// Started by the first scenario that needs it. Its processes end with the test binary.
 static SANDBOX: LazyLock<anyhow::Result<Sandbox>> = LazyLock::new(Sandbox::attach_or_start);
@@ -41,8 +41,9 @@ pub struct Scenario {
     /// Unique in the sandbox. It names the namespace, the first cluster, and the user that capx runs as.
     pub name: String,
     pub repo: Repo,
-    /// What the plugin and the sidecar use. It starts as an audited administrator's; a test may swap it.
+    /// What the plugin uses: an audited administrator's.
     pub kubeconfig: PathBuf,
+    sidecar_kubeconfig: OnceLock<PathBuf>,
     backend: Backend,
     home: TempDir,
     sidecars: AtomicU32,
@@ -68,7 +69,7 @@ impl Scenario {
         let kubeconfig = backend.server().kubeconfig_for_user(&name, Some("system:masters"), &name).unwrap();
         let home = tempfile::Builder::new().prefix("capx-scenario-").tempdir().unwrap();
         let repo = Repo::init(home.path().join("repo"));
-        Self { name, repo, kubeconfig, backend, home, sidecars: AtomicU32::new(0) }
+        Self { name, repo, kubeconfig, sidecar_kubeconfig: OnceLock::new(), backend, home, sidecars: AtomicU32::new(0) }
     }
 
     /// `NAME-suffix`, as in `named("workers")` or `named("control-plane")`.
@@ -153,7 +154,7 @@ impl Scenario {
         self.sandbox().ec2().bastions(&self.name).unwrap()
     }
 
-    /// Every request that the plugin and the sidecar made under the first `kubeconfig`.
+    /// Every request that the plugin and the sidecar made.
     #[track_caller]
     pub fn requests(&self) -> Vec<Request> {
         self.server().requests(&self.name).unwrap()
@@ -192,6 +193,21 @@ impl Scenario {
         Run::of(self.command(binary("kubectl-capx")).args(args))
     }
 
+    /// The same audited user as the plugin's, with only the roles in `deploy/rbac.yaml`. The first call installs those
+    /// and capx's CRDs.
+    pub fn sidecar_kubeconfig(&self) -> &Path {
+        self.sidecar_kubeconfig.get_or_init(|| {
+            install::definitions(self.api());
+            install::grant(self.api(), "rbac.yaml", &self.name);
+            self.server().kubeconfig_for_user(&self.name, None, &self.name).unwrap()
+        })
+    }
+
+    /// Gives the sidecar the opt-in role for pass-through objects.
+    pub fn allow_pass_through(&self) {
+        install::grant(self.api(), "pass-through-rbac.yaml", &self.name);
+    }
+
     /// Starts a sidecar that follows the repository. `extra` adds flags, or overrides the default ones.
     pub fn sidecar(&self, extra: &[&str]) -> Sidecar {
         let url = self.repo.url();
@@ -203,7 +219,7 @@ impl Scenario {
     /// `--namespace`.
     pub fn sidecar_command(&self, args: &[&str]) -> Command {
         let address = format!("127.0.0.1:{}", free_port().unwrap());
-        let kubeconfig = self.kubeconfig.to_str().unwrap();
+        let kubeconfig = self.sidecar_kubeconfig().to_str().unwrap();
         let defaults = [("--listen", address.as_str()), ("--kubeconfig", kubeconfig), ("--namespace", &self.name)];
         let mut command = self.command(binary("capx-sidecar"));
         command.current_dir(self.home()).args(with_defaults(&defaults, args));
