@@ -145,6 +145,14 @@ fn a_class_edit_lists_the_clusters_that_it_reaches() {
 }
 
 #[test]
+fn a_class_edit_that_replaces_nothing_still_shows_its_fields() {
+    let workspace = Workspace::with_example("clusterclass");
+    workspace.edit("new/templates.yaml", "sshKeyName: operators", "sshKeyName: admins");
+    let ran = workspace.plan("").exits(1).says("1 cluster changed, 0 machines replaced");
+    ran.says("AWSClusterTemplate standard spec.template.spec.sshKeyName: operators → admins");
+}
+
+#[test]
 fn what_a_class_patch_does_is_unknown_and_fails_the_limit() {
     let workspace = Workspace::with_example("clusterclass");
     let patch = "  patches:

@@ -7,9 +7,11 @@ use capx_manifest::{Document, Key, Object};
 use super::{Entry, Fate, Options, PassThrough, Report, rollouts, with_class};
 use crate::check::Layout;
 use crate::cluster::holder::{Build, Role};
+use crate::cluster::survey::template_changes;
 use crate::forecast::settle;
 use crate::partition::Group;
 use crate::plan::Wait;
+use crate::value::diff::Change;
 use crate::{capi, keys};
 
 /// The two sides may share documents. Only the clusters that differ are planned.
@@ -33,6 +35,7 @@ pub fn against_base(base: Vec<&Document>, head: Vec<&Document>, options: &Option
     let running = settle(&rollouts(&base, &wanted).1, options.settings, options.now);
     let mut report = Report::of(&head, &wanted, &running, options);
     report.clusters.iter_mut().for_each(drop_idle_waits);
+    report.classes.iter_mut().for_each(|class| explain_templates(class, &base, &head));
 
     for (key, group) in before.into_iter().filter(|(key, _)| head.get(key).is_none()) {
         let subject = &base.documents[group.subject].object;
@@ -58,6 +61,22 @@ fn drop_idle_waits(cluster: &mut Entry) {
             }
             _ => false,
         });
+    }
+}
+
+/// Tells how a class's templates were edited, in place of the hashes in their copies' names.
+fn explain_templates(class: &mut Entry, base: &Layout<'_>, head: &Layout<'_>) {
+    let Some((old, new)) = base.get(&class.key).zip(head.get(&class.key)) else { return };
+    let references = head.references(&new.object);
+    let edits = |change: &Change| {
+        let reference = references.iter().find(|it| change.path.strip_suffix(".name") == Some(&it.field()))?;
+        let (old, new) = (base.referent(&old.object, &reference.slot)?, head.get(&reference.key)?);
+        Some(template_changes(&old.object.clone().into(), &new.object.clone().into())).filter(|edits| !edits.is_empty())
+    };
+    for step in &mut class.steps {
+        step.changes =
+            step.changes.drain(..).flat_map(|change| edits(&change).unwrap_or_else(|| vec![change])).collect();
+        step.changes.dedup();
     }
 }
 
