@@ -169,7 +169,7 @@ impl Api {
     }
 
     /// The watch events for a kind in all namespaces, until the server ends the stream.
-    pub(crate) fn watch(&self, kind: &str, version: &str) -> Result<impl Iterator<Item = Result<Object>> + use<>> {
+    pub fn watch(&self, kind: &str, version: &str) -> Result<impl Iterator<Item = Result<Object>> + use<>> {
         let path =
             format!("{}?watch=true&allowWatchBookmarks=true&resourceVersion={version}", self.path(kind, "", "")?);
         let stream = self.send("GET", &path, ("Accept", JSON), None)?.into_body().into_reader();

@@ -28,6 +28,7 @@ mod scratch;
 mod seed;
 mod server;
 mod wait;
+mod workers;
 
 pub use api::{Api, Refusal};
 pub use artifacts::ArtifactServer;
@@ -46,3 +47,4 @@ pub use sandbox::Sandbox;
 pub use seed::finish_rollouts;
 pub use server::Server;
 pub use wait::wait_for;
+pub use workers::side_by_side;

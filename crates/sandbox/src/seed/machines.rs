@@ -30,7 +30,6 @@ impl Seeder<'_> {
                 continue;
             }
             let mut machine = self.member(blueprint, self.cluster.api_version(), "Machine", &name, &blueprint.spec.0);
-            machine.set("metadata.ownerReferences", json!([controller(blueprint.owner)]));
             machine.set("spec.providerID", format!("seeded://{name}"));
             machine.set("spec.bootstrap.dataSecretName", name.as_str());
             if let Some(failure_domain) = failure_domain {
@@ -89,7 +88,12 @@ impl Seeder<'_> {
         Object(json!({
             "apiVersion": api_version,
             "kind": kind,
-            "metadata": {"namespace": self.cluster.namespace(), "name": name, "labels": blueprint.labels},
+            "metadata": {
+                "namespace": self.cluster.namespace(),
+                "name": name,
+                "labels": blueprint.labels,
+                "ownerReferences": [controller(blueprint.owner)],
+            },
             "spec": spec,
         }))
     }

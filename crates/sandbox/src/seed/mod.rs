@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 
 use self::machines::Blueprint;
 use crate::api::{Api, qualified_kind};
+use crate::workers::side_by_side;
 
 const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 const CONTROL_PLANE_NAME: &str = "cluster.x-k8s.io/control-plane-name";
@@ -24,19 +25,21 @@ const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
 pub fn finish_rollouts(api: &Api, namespace: &str) -> Result<()> {
     let mut pools = by_cluster(api.list("MachineDeployment", namespace)?);
     let mut existing = by_cluster([api.list("Machine", namespace)?, api.list("MachineSet", namespace)?].concat());
-    for cluster in api.list("Cluster", namespace)? {
+    let clusters = api.list("Cluster", namespace)?.into_iter().map(|cluster| {
         let key = (cluster.namespace().to_owned(), cluster.name().to_owned());
-        let mut seeder = Seeder { api, cluster: &cluster, leftovers: existing.remove(&key).unwrap_or_default() };
+        (cluster, pools.remove(&key).unwrap_or_default(), existing.remove(&key).unwrap_or_default())
+    });
+    side_by_side(clusters, |(cluster, pools, leftovers)| {
+        let mut seeder = Seeder { api, cluster: &cluster, leftovers };
         if let Some(control_plane) = seeder.follow(&cluster, "spec.controlPlaneRef")? {
             seeder.control_plane(&control_plane)?;
         }
-        for pool in pools.remove(&key).unwrap_or_default() {
+        for pool in pools {
             seeder.pool(&pool)?;
         }
         seeder.delete_leftovers()?;
-        api.patch_status(&cluster, status::cluster(&cluster))?;
-    }
-    Ok(())
+        api.patch_status(&cluster, status::cluster(&cluster)).map(drop)
+    })
 }
 
 fn by_cluster(objects: Vec<Object>) -> HashMap<(String, String), Vec<Object>> {
