@@ -1,0 +1,52 @@
+//! The generated repository: one file of eight objects for each cluster.
+
+use capx_tests::Repo;
+
+const CLUSTER: &str = include_str!("cluster.yaml");
+const OLD_IMAGE: &str = "ami-0a7f3c9e5b2d18640";
+pub const NEW_IMAGE: &str = "ami-0e8b4d0f6c3a29751";
+pub const DIRECTORY: &str = "clusters";
+pub const NAME_PREFIX: &str = "site-";
+
+/// How many objects of each kind a cluster has in Git.
+pub const KINDS: [(&str, usize); 6] = [
+    ("Cluster", 1),
+    ("AWSCluster", 1),
+    ("KubeadmControlPlane", 1),
+    ("MachineDeployment", 2),
+    ("AWSMachineTemplate", 2),
+    ("KubeadmConfigTemplate", 1),
+];
+pub const OBJECTS: usize = 8;
+pub const TEMPLATES: usize = 3;
+pub const WORKERS: usize = 6;
+pub const MACHINES: usize = 9;
+
+pub fn name(index: usize) -> String {
+    format!("{NAME_PREFIX}{index:05}")
+}
+
+fn file(index: usize) -> String {
+    format!("{DIRECTORY}/{}.yaml", name(index))
+}
+
+/// Fills the working tree, without committing.
+pub fn write(repo: &Repo, namespace: &str, clusters: usize) {
+    let template = CLUSTER.replace("NAMESPACE", namespace);
+    for index in 0..clusters {
+        repo.write(&file(index), template.replace("NAME", &name(index)));
+    }
+}
+
+/// Commits the fleet, packed as in a clone.
+pub fn commit(repo: &Repo, namespace: &str, clusters: usize) {
+    write(repo, namespace, clusters);
+    repo.commit("Add the fleet");
+    repo.git(&["repack", "-a", "-d", "--quiet"]);
+}
+
+/// Commits a new image for the template that both pools of one cluster use.
+pub fn commit_new_image(repo: &Repo, index: usize) {
+    repo.replace(&file(index), OLD_IMAGE, NEW_IMAGE);
+    repo.commit("Change the image of one cluster's workers");
+}
