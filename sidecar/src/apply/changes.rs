@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use capx_manifest::Key;
+use capx_planner::rollout::CLASS_SUFFIX;
 
 use super::index::{Desired, Stage, WantedRollout};
 use super::stored::Stored;
@@ -65,9 +66,9 @@ pub fn changes<'a>(
     let in_source: HashSet<&Key> = rollouts.chain(desired.pass_through.iter().map(|it| &it.key)).collect();
     matched.retain(|key, _| in_source.contains(key));
     let own = stored.iter().filter(|(_, stored)| stored.source == scope.source && !stored.is_deleting);
-    for key in own.map(|(key, _)| key).filter(|key| !in_source.contains(key)) {
-        // Its Cluster has not left Git, and deleting the rollout could delete it.
-        if desired.unselected.contains(key) {
+    for (key, stored) in own.filter(|(key, _)| !in_source.contains(key)) {
+        // Its Cluster has not left Git, and deleting the rollout could delete it, unless `release` has suspended it.
+        if desired.unselected.contains(key) && !stored.is_suspended && !key.name.ends_with(CLASS_SUFFIX) {
             changes.problems.push(format!(
                 "{key} no longer matches --selector, and stays as it was last written. Select it again, or run `kubectl capx release`."
             ));

@@ -143,7 +143,7 @@ impl Applier {
                     let matched = Matched { wanted_hash: wanted.hash.clone(), stored_hash, revision };
                     self.matched.insert(key.clone(), matched);
                     self.retries.clear(key);
-                    self.store.learn(key, stored);
+                    self.store.learn_written(key, stored);
                 }
                 Err(error) => {
                     self.retries.fail(key, format!("{}: {key}: {error}", wanted.origin), is_transient(&error))

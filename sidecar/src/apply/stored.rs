@@ -26,6 +26,7 @@ pub struct Stored {
     pub hash: String,
     pub revision: Option<String>,
     pub existed: Option<String>,
+    pub is_suspended: bool,
     pub is_deleting: bool,
 }
 
@@ -38,19 +39,19 @@ impl Stored {
             hash: digest(&rollout.0["spec"]),
             revision: rollout.annotation(keys::REVISION).map(str::to_owned),
             existed: rollout.annotation(keys::EXISTED).map(str::to_owned),
+            is_suspended: rollout.annotation(keys::SUSPENDED).is_some(),
             is_deleting: rollout.is_deleting(),
         }
     }
-
-    fn is_older_than(&self, other: &Self) -> bool {
-        self.uid == other.uid && self.generation < other.generation
-    }
 }
 
+/// Told by the watch and by the answers to writes, of which either can be behind the other.
 #[derive(Default)]
 pub struct Store {
     /// `None` until they have been listed.
     rollouts: Mutex<Option<HashMap<Key, Stored>>>,
+    /// The UID that each name had when it was last deleted.
+    deleted: Mutex<HashMap<Key, String>>,
     pub changed: Notify,
 }
 
@@ -59,18 +60,29 @@ impl Store {
         lock(&self.rollouts)
     }
 
-    /// Gives whether it was news. The watch can be behind the answer to a write.
-    pub fn learn(&self, key: &Key, stored: Stored) -> bool {
+    pub fn learn_written(&self, key: &Key, written: Stored) {
+        if lock(&self.deleted).get(key) != Some(&written.uid) {
+            self.replace(key, written, |known, written| written.generation > known.generation);
+        }
+    }
+
+    fn learn_watched(&self, key: &Key, watched: Stored) -> bool {
+        self.replace(key, watched, |known, watched| watched.generation >= known.generation && watched != known)
+    }
+
+    /// Gives whether it was news.
+    fn replace(&self, key: &Key, stored: Stored, is_later: impl Fn(&Stored, &Stored) -> bool) -> bool {
         let mut rollouts = self.rollouts();
         let Some(rollouts) = rollouts.as_mut() else { return false };
-        let is_news = rollouts.get(key).is_none_or(|known| *known != stored && !stored.is_older_than(known));
+        let is_news = rollouts.get(key).is_none_or(|known| known.uid != stored.uid || is_later(known, &stored));
         if is_news {
             rollouts.insert(key.clone(), stored);
         }
         is_news
     }
 
-    pub fn forget(&self, key: &Key, uid: &str) {
+    fn forget(&self, key: &Key, uid: &str) {
+        lock(&self.deleted).insert(key.clone(), uid.to_owned());
         if let Some(rollouts) = self.rollouts().as_mut().filter(|it| it.get(key).is_some_and(|it| it.uid == uid)) {
             rollouts.remove(key);
         }
@@ -92,9 +104,12 @@ impl Store {
                     listed.clear();
                     continue;
                 }
-                Ok(Event::InitApply(it)) => is_news = listed.insert(it.key, it.stored).is_some(),
+                Ok(Event::InitApply(it)) => {
+                    listed.insert(it.key, it.stored);
+                    continue;
+                }
                 Ok(Event::InitDone) => *self.rollouts() = Some(std::mem::take(&mut listed)),
-                Ok(Event::Apply(it)) => is_news = self.learn(&it.key, it.stored),
+                Ok(Event::Apply(it)) => is_news = self.learn_watched(&it.key, it.stored),
                 Ok(Event::Delete(it)) => self.forget(&it.key, &it.stored.uid),
                 Err(error) => {
                     // The controller watches the same objects, and says what is wrong.
@@ -155,5 +170,29 @@ impl kube::Resource for Watched {
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.metadata
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_late_message_does_not_undo_a_newer_one() {
+        let (store, key) = (Store::default(), Key::default());
+        *store.rollouts() = Some(HashMap::new());
+        let at = |generation| Stored { uid: "one".into(), generation, ..Stored::default() };
+        let known = || store.rollouts().as_ref().unwrap().get(&key).cloned();
+
+        store.learn_written(&key, at(2));
+        assert!(!store.learn_watched(&key, at(1)));
+        let suspended = Stored { is_suspended: true, ..at(2) };
+        assert!(store.learn_watched(&key, suspended.clone()));
+        store.learn_written(&key, at(2));
+        assert_eq!(known(), Some(suspended));
+
+        store.forget(&key, "one");
+        store.learn_written(&key, at(3));
+        assert_eq!(known(), None);
     }
 }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use capx_manifest::{Key, Object};
 use capx_planner::observed::{Observed, Selector};
 use capx_planner::plan::engine_objects;
-use capx_planner::rollout::{self, Rollout, RolloutSpec};
-use capx_planner::{keys, protect};
+use capx_planner::rollout::{Rollout, RolloutSpec};
+use capx_planner::{capi, keys, protect};
 use serde_json::Value;
 
 use super::package::Inventory;
@@ -18,9 +18,9 @@ pub fn leaving<'a>(before: &'a Inventory, after: &'a Inventory) -> BTreeSet<&'a 
     after.wrapped.iter().chain(templates).collect()
 }
 
-/// The Clusters and ClusterClasses that Flux would start to apply itself.
+/// The Clusters that Flux would start to apply itself.
 pub fn returning<'a>(before: &'a Inventory, after: &'a Inventory) -> BTreeSet<&'a Key> {
-    after.plain.difference(&before.plain).filter(|key| rollout::is_subject(key)).collect()
+    after.plain.difference(&before.plain).filter(|key| key.group == capi::CORE && key.kind == capi::CLUSTER).collect()
 }
 
 /// The patches that protect `leaving`, and the templates that those objects use now.
@@ -37,7 +37,7 @@ pub fn protections(leaving: &BTreeSet<&Key>, observed: &dyn Observed) -> Vec<(Ar
 }
 
 /// One of `returning` that `source` still manages. Flux would undo its template names, and prune its ClusterRollout,
-/// which can delete it.
+/// which can delete it. `release` suspends it.
 pub fn unreleased(returning: &BTreeSet<&Key>, source: &str, observed: &dyn Observed) -> Option<Key> {
     let mut finder = Finder::new(observed);
     let named = returning.iter().filter(|key| !key.name.contains("${"));
@@ -45,7 +45,10 @@ pub fn unreleased(returning: &BTreeSet<&Key>, source: &str, observed: &dyn Obser
         let is_placed = |live: &Arc<Object>| key.namespace.is_empty() || fits(&key.namespace, live.namespace());
         finder.candidates(key).into_iter().filter(is_placed)
     });
-    found.find(|live| live.annotation(keys::SOURCE) == Some(source)).map(|live| live.key())
+    let is_managed = |live: &Arc<Object>| {
+        live.annotation(keys::SOURCE) == Some(source) && live.annotation(keys::SUSPENDED).is_none()
+    };
+    found.find(is_managed).map(|live| live.key())
 }
 
 struct Finder<'a> {
