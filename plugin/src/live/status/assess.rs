@@ -67,8 +67,11 @@ impl Assessor<'_> {
         entry.predicted = reported.is_none();
         let status = reported.unwrap_or_else(|| self.predict(stored, observed));
 
+        // At first sight, only the server can tell its own defaults from a difference.
+        if entry.predicted && status.state == State::NeedsResume {
+            (entry.state, entry.message) = (Standing::Is(State::Waiting), "it is not yet adopted".into());
         // A status can be older than the machines, or its controller gone.
-        if status.state != State::Ready || entry.is_ready() {
+        } else if status.state != State::Ready || entry.is_ready() {
             (entry.state, entry.message) = (Standing::Is(status.state), status.message);
         }
         let is_new = |notice: &plan::Notice| {

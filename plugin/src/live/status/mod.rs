@@ -6,6 +6,8 @@ mod fleet_reader;
 mod gather;
 mod report;
 mod table;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::io::{self, IsTerminal};

@@ -29,7 +29,7 @@ fn tree(kind: &str, entry: &Entry, sources: &[Source]) -> Node {
     let title = Text::new(Tone::Heading, key).then(Tone::Plain, "  ").append(cells::standing(entry.state));
     let is_shown_below = describe::is_repeated(&entry.message, &entry.steps, &entry.refusals, &entry.notices)
         || entry.holders().filter_map(|it| it.progress.pending.as_ref()).any(|it| entry.message.ends_with(it));
-    let unseen = format!("{}, so this is what one would do; check that the sidecar runs", cells::PREDICTED);
+    let unseen = format!("{}, so its steps are predicted, without the server's defaults", cells::PREDICTED);
 
     let is_placed = |step: &&Step| match is_about_bastion(step) {
         true => entry.bastion.is_some(),
