@@ -162,8 +162,8 @@ fn what_a_class_patch_does_is_unknown_and_fails_the_limit() {
           jsonPatches: [{op: add, path: /spec/template/spec/instanceType, value: t3.xlarge}]
 ";
     workspace.write("new/class.yaml", workspace.read("old/class.yaml") + patch);
-    workspace.plan("--max-replacements 99").exits(1).says("an unknown number of machines").says("--allow-unknown");
-    workspace.plan("--max-replacements 0 --allow-unknown").exits(0).says("lower bound");
+    workspace.plan("--max-replacements 99 --fail-on-unknown").exits(1).says("an unknown number of machines");
+    workspace.plan("--max-replacements 0").exits(0).says("lower bound").says("--fail-on-unknown");
 }
 
 #[test]

@@ -35,9 +35,9 @@ pub struct PlanArgs {
     /// Exit 0 for a change that replaces at most this many machines
     #[arg(long, value_name = "N")]
     max_replacements: Option<u64>,
-    /// Let counts that cannot be known pass --max-replacements
+    /// Also fail --max-replacements for a count that cannot be known
     #[arg(long, requires = "max_replacements")]
-    allow_unknown: bool,
+    fail_on_unknown: bool,
     /// Print data, or a pull-request comment, in place of text
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<PlanFormat>,
@@ -71,7 +71,7 @@ pub fn run(args: &PlanArgs, connection: &Connection, ui: &Ui) -> Result<Outcome>
         Some(PlanFormat::Markdown) => ui.data(&markdown::comment(&report))?,
     }
     Ok(match args.max_replacements {
-        Some(limit) => gate(&report.summary, limit, args.allow_unknown, ui),
+        Some(limit) => gate(&report.summary, limit, args.fail_on_unknown, ui),
         None => Outcome::attention_if(report.summary.changed),
     })
 }
@@ -101,19 +101,21 @@ fn substituted(mut documents: Vec<Document>, variables: &Variables, secrets: &mu
     documents
 }
 
-fn gate(summary: &Summary, limit: u64, allow_unknown: bool, ui: &Ui) -> Outcome {
+fn gate(summary: &Summary, limit: u64, fail_on_unknown: bool, ui: &Ui) -> Outcome {
     let replaced = summary.machines_replaced;
     if summary.refusals > 0 {
         ui.error("the change would be refused");
     } else if replaced > limit {
         ui.error(format!("the change replaces {}, above --max-replacements {limit}", text::machines(summary)));
-    } else if summary.unknown_counts > 0 && !allow_unknown {
+    } else if summary.unknown_counts > 0 && fail_on_unknown {
         let unknown = counted(summary.unknown_counts, "step");
         ui.error(format!("{unknown} may replace any number of machines, so the change may exceed --max-replacements"));
-        ui.hint("review the plan, then pass --allow-unknown");
     } else {
         if summary.at_least {
             ui.warning(format!("{replaced} is a lower bound: more than {limit} machines may be replaced"));
+        }
+        if summary.unknown_counts > 0 {
+            ui.hint("--fail-on-unknown stops a change whose count cannot be known");
         }
         return Outcome::Success;
     }
