@@ -83,7 +83,10 @@ fn the_order_of_arrival_does_not_matter_and_a_refused_revert_lands_nothing() {
     in_order(&s.name, "standard.class");
     wait_for(&s, &s.name, "Ready");
     let built: Vec<_> = s.machines().into_iter().map(|it| format!("{} {}", it.version, it.image)).collect();
-    assert_eq!(built, [(VERSION, 0), ("v1.34.1", 1), ("v1.34.2", 2)].map(|(version, image)| format!("{version} {}", IMAGES[image])));
+    assert_eq!(
+        built,
+        [(VERSION, 0), ("v1.34.1", 1), ("v1.34.2", 2)].map(|(version, image)| format!("{version} {}", IMAGES[image]))
+    );
 
     upgrade("v1.34.3", "spec.template.spec.instanceType", NEVER_BOOTS);
     in_order(&s.name, "standard.class");
@@ -135,7 +138,8 @@ fn a_bad_image_in_a_shared_class_stops_at_the_canary() {
     let machines = s.machines();
     assert_eq!((&new_machines()[..2], machines.len()), (&[s.name.clone(), s.name.clone()][..], 10));
     for pair in machines[7..].windows(2) {
-        let gone = machines.iter().filter(|it| it.cluster == pair[0].cluster).filter_map(|it| it.deleted).max().unwrap();
+        let gone =
+            machines.iter().filter(|it| it.cluster == pair[0].cluster).filter_map(|it| it.deleted).max().unwrap();
         assert!(gone < pair[1].created, "two clusters rolled at once: {machines:#?}");
     }
 }

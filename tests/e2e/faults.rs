@@ -36,7 +36,8 @@ fn commit_image(s: &Scenario, image: &str) {
 /// A holder's generation counts the changes of its spec, and so bounds its rollouts.
 #[track_caller]
 fn assert_rolled(s: &Scenario, image: &str, times: i64) {
-    let (plane, pool) = (s.get("KubeadmControlPlane", &s.named("control-plane")), s.get("MachineDeployment", &s.named("workers")));
+    let (plane, pool) =
+        (s.get("KubeadmControlPlane", &s.named("control-plane")), s.get("MachineDeployment", &s.named("workers")));
     let template = s.get("AWSMachineTemplate", pool.str("spec.template.spec.infrastructureRef.name").unwrap());
     let seen = (template.str(IMAGE), pool.int("metadata.generation"), plane.int("metadata.generation"));
     assert_eq!(seen, (Some(image), Some(1 + times), Some(1)));
@@ -69,7 +70,9 @@ fn sigkill_at_random_writes_replaces_each_machine_once() {
 #[test]
 fn a_restart_of_the_api_server_and_the_watches_that_it_expires() {
     let (mut s, mut sidecar) = managed("restart");
-    let lists = |s: &Scenario| s.requests().iter().filter(|it| it.verb == "list" && it.resource == "machinedeployments").count();
+    let lists = |s: &Scenario| {
+        s.requests().iter().filter(|it| it.verb == "list" && it.resource == "machinedeployments").count()
+    };
     s.bare_server().stop();
     commit_image(&s, IMAGES[1]);
     eventually("the sidecar to notice", PATIENCE, || sidecar.log().contains("cannot"));
@@ -86,7 +89,9 @@ fn a_restart_of_the_api_server_and_the_watches_that_it_expires() {
     s.bare_server().resume().unwrap();
     let before = lists(&s);
     sidecar.signal(libc::SIGCONT);
-    eventually("the drift to be reverted", PATIENCE, || s.get("MachineDeployment", &s.named("workers")).int("spec.replicas") == Some(1));
+    eventually("the drift to be reverted", PATIENCE, || {
+        s.get("MachineDeployment", &s.named("workers")).int("spec.replicas") == Some(1)
+    });
     assert!(lists(&s) > before, "the watch did not expire");
     assert_rolled(&s, IMAGES[1], 3);
 }
@@ -100,7 +105,9 @@ fn conflicts_with_another_writer() {
     thread::scope(|scope| {
         scope.spawn(|| {
             for count in (0..200_000).take_while(|_| !stop.load(Ordering::Relaxed)) {
-                s.api().patch_status(&s.get("MachineDeployment", &workers), json!({"selector": format!("n={count}")})).unwrap();
+                s.api()
+                    .patch_status(&s.get("MachineDeployment", &workers), json!({"selector": format!("n={count}")}))
+                    .unwrap();
             }
         });
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {

@@ -10,7 +10,8 @@ fn managed(topic: &str) -> (Scenario, Sidecar) {
     (s, sidecar)
 }
 
-const CHILDREN: [&str; 5] = ["MachineDeployment", "KubeadmControlPlane", "AWSCluster", "AWSMachineTemplate", "KubeadmConfigTemplate"];
+const CHILDREN: [&str; 5] =
+    ["MachineDeployment", "KubeadmControlPlane", "AWSCluster", "AWSMachineTemplate", "KubeadmConfigTemplate"];
 
 #[test]
 fn a_cluster_that_leaves_git_keeps_running_unless_it_allows_its_deletion() {
@@ -83,7 +84,11 @@ fn a_rollout_that_holds_what_is_not_its_clusters_is_refused() {
         let mut objects = cluster.clone();
         if is_referred_to {
             let reference = json!({"apiVersion": foreign["apiVersion"], "kind": foreign["kind"], "name": "smuggled"});
-            objects.iter_mut().find(|object| object.kind() == "Cluster").unwrap().set("spec.infrastructureRef", reference);
+            objects
+                .iter_mut()
+                .find(|object| object.kind() == "Cluster")
+                .unwrap()
+                .set("spec.infrastructureRef", reference);
             objects.retain(|object| object.kind() != "AWSCluster");
         }
         objects.push(foreign.clone().into());

@@ -40,8 +40,17 @@ fn the_plain_example_follows_each_commit() {
     s.commit_as_planned("Label and rename", Effect::nothing());
     assert_eq!(s.get("AWSMachineTemplate", &template_of(&s, &workers)).label("team"), Some("platform"));
 
-    s.api().patch("MachineDeployment", &s.name, &workers, json!({"spec": {"template": {"metadata": {"labels": {"tier": "x"}}}}})).unwrap();
-    eventually("the drift to be shown", PATIENCE, || s.capx(&["status", &s.name]).check(|run| run.contains("changed outside Git")));
+    s.api()
+        .patch(
+            "MachineDeployment",
+            &s.name,
+            &workers,
+            json!({"spec": {"template": {"metadata": {"labels": {"tier": "x"}}}}}),
+        )
+        .unwrap();
+    eventually("the drift to be shown", PATIENCE, || {
+        s.capx(&["status", &s.name]).check(|run| run.contains("changed outside Git"))
+    });
     assert_eq!(s.get("MachineDeployment", &workers).str("spec.template.metadata.labels.tier"), Some("web"));
 
     let batch_copy = template_of(&s, &batch);
@@ -99,8 +108,18 @@ fn a_rewrite_to_v1beta2_with_reordered_arguments_replaces_nothing() {
 
     let list = json!([{"name": "v", "value": "2"}, {"name": "profiling", "value": "false"}, {"name": "cloud-provider", "value": "external"}]);
     s.repo.write_objects("cluster.yaml", &new);
-    s.repo.set("KubeadmControlPlane", &plane, "spec.kubeadmConfigSpec.clusterConfiguration.apiServer.extraArgs", list.clone());
-    s.repo.set("KubeadmConfigTemplate", &workers, "spec.template.spec.joinConfiguration.nodeRegistration.kubeletExtraArgs", list);
+    s.repo.set(
+        "KubeadmControlPlane",
+        &plane,
+        "spec.kubeadmConfigSpec.clusterConfiguration.apiServer.extraArgs",
+        list.clone(),
+    );
+    s.repo.set(
+        "KubeadmConfigTemplate",
+        &workers,
+        "spec.template.spec.joinConfiguration.nodeRegistration.kubeletExtraArgs",
+        list,
+    );
     assert_eq!(s.planned(&["--base", "HEAD"]), Effect::nothing());
     s.commit_as_planned("Rewrite it in v1beta2", Effect::nothing());
 

@@ -49,8 +49,12 @@ fn version_images_and_replicas_in_one_commit_roll_once_and_in_order() {
     s.commit_as_planned("Upgrade", expected());
 
     let machines = s.machines();
-    let built: Vec<_> = machines[3..].iter().map(|it| (it.owner.as_str(), it.version.as_str(), it.image.as_str())).collect();
-    assert_eq!(built, [&plane, &plane, &plane, &first, &first, &second].map(|owner| (owner.as_str(), "v1.34.1", IMAGES[1])));
+    let built: Vec<_> =
+        machines[3..].iter().map(|it| (it.owner.as_str(), it.version.as_str(), it.image.as_str())).collect();
+    assert_eq!(
+        built,
+        [&plane, &plane, &plane, &first, &first, &second].map(|owner| (owner.as_str(), "v1.34.1", IMAGES[1]))
+    );
     for (earlier, later) in [(&plane, &first), (&first, &second)] {
         let finished = s.machines_of(earlier).iter().flat_map(|it| [it.joined, it.deleted]).flatten().max().unwrap();
         let later = s.machines_of(later);
@@ -74,7 +78,8 @@ fn a_version_bump_during_a_scale_up_converges() {
     set_version(&s, "v1.34.1");
     s.repo.commit("Upgrade");
     s.wait_until_ready();
-    let versions: Vec<_> = s.list("Machine").iter().map(|machine| machine.str("spec.version").unwrap().to_owned()).collect();
+    let versions: Vec<_> =
+        s.list("Machine").iter().map(|machine| machine.str("spec.version").unwrap().to_owned()).collect();
     assert_eq!(versions, ["v1.34.1"; 4]);
     assert_eq!(s.machines().iter().filter(|machine| machine.version == "v1.34.1").count(), 4);
 }
@@ -117,7 +122,8 @@ fn a_first_machine_that_never_boots_is_left_to_the_user_with_the_command() {
     s.repo.set("AWSMachineTemplate", &plane, TYPE, "t3.large");
     s.repo.commit("Fix it");
     let command = format!("kubectl delete machine {} -n {}", broken.name, s.name);
-    let message = eventually("the command", PATIENCE, || Some(s.wait_for_state("Stalled")).filter(|it| it.contains(&command)));
+    let message =
+        eventually("the command", PATIENCE, || Some(s.wait_for_state("Stalled")).filter(|it| it.contains(&command)));
     assert!(message.contains("only copy"), "{message}");
     assert_eq!(s.machines().len(), 1);
 

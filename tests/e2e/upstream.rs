@@ -5,7 +5,9 @@ use std::fs;
 use capx_tests::*;
 
 fn check_out(s: &Scenario, step: &str) {
-    for file in fs::read_dir(upstream_dir().unwrap().join("history/metal3-prow").join(step)).unwrap().map(Result::unwrap) {
+    for file in
+        fs::read_dir(upstream_dir().unwrap().join("history/metal3-prow").join(step)).unwrap().map(Result::unwrap)
+    {
         s.repo.write(file.file_name().to_str().unwrap(), fs::read(file.path()).unwrap());
     }
     s.repo.write("clouds.yaml", "clouds: {}\n");
@@ -44,7 +46,10 @@ fn history_04_rotates_both_bootstrap_templates_after_the_control_plane() {
     for (old, new) in bootstrap.iter().zip(references("bootstrap.configRef")) {
         let copy = s.get("KubeadmConfigTemplate", &new);
         assert_eq!(new, format!("{old}-{}", &copy.annotation("capx.dev/spec-hash").unwrap()[..10]));
-        assert_eq!(copy.str("spec.template.spec.joinConfiguration.nodeRegistration.name"), Some("{{ v1.local_hostname }}"));
+        assert_eq!(
+            copy.str("spec.template.spec.joinConfiguration.nodeRegistration.name"),
+            Some("{{ v1.local_hostname }}")
+        );
     }
     assert_eq!(references("infrastructureRef"), infrastructure);
     assert_eq!(stand_in.instances(&s.name, "prow").len(), 1);
@@ -72,7 +77,8 @@ fn fill_in(template: &str, namespace: &str) -> String {
     while let Some(start) = text.rfind("${") {
         let end = start + text[start..].find('}').unwrap();
         let expression = &text[start + 2..end];
-        let default = expression.split_once(":=").or(expression.split_once(":-")).map(|(_, default)| default.to_owned());
+        let default =
+            expression.split_once(":=").or(expression.split_once(":-")).map(|(_, default)| default.to_owned());
         let value = default.unwrap_or_else(|| value_of(expression, namespace));
         text.replace_range(start..=end, &value);
     }

@@ -29,7 +29,9 @@ fn a_control_plane_in_a_b_a_that_gains_c_is_evened_by_one_replacement() {
     while zones(&s)[..1] != zones(&s)[2..] {
         let newest = s.machines().pop().unwrap();
         s.api().delete("Machine", &s.name, &newest.name).unwrap();
-        eventually("its successor", PATIENCE, || s.machines().pop().is_some_and(|it| it.uid != newest.uid && it.joined.is_some()));
+        eventually("its successor", PATIENCE, || {
+            s.machines().pop().is_some_and(|it| it.uid != newest.uid && it.joined.is_some())
+        });
         s.wait_until_settled();
     }
     add_zone(&s, "eu-west-1c");

@@ -30,7 +30,8 @@ impl Effect {
     }
 
     fn planned(plan: &Value) -> Self {
-        let steps = plan["clusters"].as_array().unwrap().iter().flat_map(|cluster| cluster["steps"].as_array().unwrap());
+        let steps =
+            plan["clusters"].as_array().unwrap().iter().flat_map(|cluster| cluster["steps"].as_array().unwrap());
         let replacing = steps.filter(|step| step["kind"] == "ReplaceMachines" || step["kind"] == "Rebalance");
         let replaced = replacing.map(|step| {
             assert_eq!(step["machines"]["certainty"], "exact", "{step}");
@@ -43,7 +44,8 @@ impl Effect {
 
     /// A machine counts as replaced when it goes and its holder gets a new one. One replaced twice counts twice.
     fn observed(before: &[MachineRecord], after: &[MachineRecord], bastions: [Vec<Instance>; 2]) -> Self {
-        let known: BTreeMap<&str, &MachineRecord> = before.iter().map(|machine| (machine.uid.as_str(), machine)).collect();
+        let known: BTreeMap<&str, &MachineRecord> =
+            before.iter().map(|machine| (machine.uid.as_str(), machine)).collect();
         let is_new = |machine: &&MachineRecord| !known.contains_key(machine.uid.as_str());
         let went = |machine: &&MachineRecord| {
             machine.deleted.is_some() && known.get(machine.uid.as_str()).is_none_or(|known| known.deleted.is_none())
@@ -70,7 +72,8 @@ impl Scenario {
         let head = self.repo.head();
         eventually("the sidecar to sync HEAD", PATIENCE, || {
             let sources = self.list("RolloutSource");
-            let is_synced = sources.iter().any(|source| source.str("status.revision").is_some_and(|it| it.ends_with(&head)));
+            let is_synced =
+                sources.iter().any(|source| source.str("status.revision").is_some_and(|it| it.ends_with(&head)));
             if is_synced { Ok(()) } else { Err(format!("{sources:?}")) }
         });
     }
@@ -79,7 +82,11 @@ impl Scenario {
     pub fn rollout_in(&self, name: &str, state: &str) -> Result<Object, String> {
         let rollout = self.find("ClusterRollout", name).ok_or("no ClusterRollout")?;
         let is_current = rollout.int("status.observedGeneration") == rollout.int("metadata.generation");
-        if is_current && rollout.str("status.state") == Some(state) { Ok(rollout) } else { Err(rollout.0["status"].to_string()) }
+        if is_current && rollout.str("status.state") == Some(state) {
+            Ok(rollout)
+        } else {
+            Err(rollout.0["status"].to_string())
+        }
     }
 
     /// Waits until HEAD is synced and the first cluster's rollout is in `state`; gives its message.
@@ -146,7 +153,9 @@ impl Scenario {
         self.wait_until_ready();
         let happened = || Effect::observed(&before.0, &machines(), [before.1.clone(), bastions()]);
         // The records are kept by a watch of their own, which may be a moment behind capx.
-        eventually("the records", PATIENCE, || machines().iter().filter(|it| it.deleted.is_none()).count() == self.recorded(&before.0));
+        eventually("the records", PATIENCE, || {
+            machines().iter().filter(|it| it.deleted.is_none()).count() == self.recorded(&before.0)
+        });
         assert_eq!(happened(), expected, "what {message:?} did");
     }
 

@@ -29,6 +29,9 @@ pub(crate) fn check(api: &Api, namespace: &str) -> Result<()> {
         if let Some(set) = populated.find(|set| blueprint(set) != blueprint(holder)) {
             bail!("{name} still has the MachineSet {}", set.name());
         }
+        let counters = ["ready", "available", "upToDate"].map(|what| holder.int(&format!("status.{what}Replicas")));
+        ensure!(counters == [holder.int("spec.replicas"); 3], "{name} counts {counters:?}");
+        ensure!(is_pool || holds(holder, "Available"), "{name} is not available");
         ensure!(is_pool || !holds(holder, "RollingOut"), "{name} is rolling out");
     }
     for machine in &machines {

@@ -29,7 +29,11 @@ impl Tripwire {
     pub fn start(s: &Scenario) -> Self {
         let upstream = free_port().unwrap();
         let mut command = s.command(Program::Kubectl.path().unwrap());
-        command.env("KUBECONFIG", s.sidecar_kubeconfig()).args(["proxy", "--address=127.0.0.1", &format!("--port={upstream}")]);
+        command.env("KUBECONFIG", s.sidecar_kubeconfig()).args([
+            "proxy",
+            "--address=127.0.0.1",
+            &format!("--port={upstream}"),
+        ]);
         let mut plain_http = Process::spawn(command, &s.home().join("proxy.log")).unwrap();
         plain_http.wait_until_ready(|| TcpStream::connect(("127.0.0.1", upstream)).is_ok()).unwrap();
 

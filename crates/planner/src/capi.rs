@@ -112,10 +112,12 @@ impl<'a> Condition<'a> {
         self.0["reason"].as_str().unwrap_or_default()
     }
 
-    /// The message on one line; upstream writes them as bulleted lists.
+    /// The message on one line. Upstream writes a bulleted list, which often says one thing under several headings.
     pub fn message(self) -> Option<String> {
+        let mut said = std::collections::HashSet::new();
         let lines = self.0["message"].as_str()?.lines().map(|line| line.trim().trim_start_matches("* "));
-        Some(lines.collect::<Vec<_>>().join(" ")).filter(|message| !message.is_empty())
+        let distinct = lines.filter(|line| said.insert(line.split_once(": ").map_or(*line, |(_, text)| text)));
+        Some(distinct.collect::<Vec<_>>().join("; ").replace(":; ", ": ")).filter(|message| !message.is_empty())
     }
 
     pub fn since(self) -> Option<Timestamp> {
@@ -131,4 +133,16 @@ impl<'a> Condition<'a> {
 pub fn condition<'a>(object: &'a Object, kind: &str) -> Option<Condition<'a>> {
     let mut all = object.items("status.v1beta2.conditions").iter().chain(object.items("status.conditions"));
     all.find(|condition| condition["type"] == kind).map(Condition)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bulleted_message_says_each_thing_once() {
+        let message = "* NodeHealthy:\n  * Node.Ready: down\n* Labels: no Node\n* Components: no Node";
+        let condition = serde_json::json!({"message": message});
+        assert_eq!(Condition(&condition).message().unwrap(), "NodeHealthy: Node.Ready: down; Labels: no Node");
+    }
 }

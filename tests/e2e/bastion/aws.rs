@@ -45,7 +45,9 @@ fn one_commit_recreates_the_bastion_once() {
     // Nor does a bastion that is stuck hold the machines.
     s.repo.set("AWSMachineTemplate", &plane, "spec.template.spec.instanceType", "t3.large");
     s.repo.edit("Cluster", &s.name, |cluster| cluster.set_annotation("capx.dev/stall-after", "20s"));
-    eventually("the cycle to end", PATIENCE, || s.get("AWSCluster", &s.name).annotation("capx.dev/bastion-cycle").is_none());
+    eventually("the cycle to end", PATIENCE, || {
+        s.get("AWSCluster", &s.name).annotation("capx.dev/bastion-cycle").is_none()
+    });
     s.repo.set("AWSCluster", &s.name, AMI, MISSING_IMAGE);
     s.repo.commit("Mend the control plane, and break the bastion");
     eventually("the provider's message", PATIENCE, || s.wait_for_state("Stalled").contains("InvalidAMIID"));
@@ -122,7 +124,12 @@ fn a_bastion_that_a_class_owns_is_reported_and_left_alone() {
     let mut cluster = class_cluster(&s.name, &s.name);
     cluster.remove("spec.topology.workers");
     s.repo.write_objects("fleet.yaml", &[cluster_class(&s.name), vec![cluster]].concat());
-    s.repo.set("AWSClusterTemplate", "standard", "spec.template.spec.bastion", json!({"enabled": true, "ami": IMAGES[0]}));
+    s.repo.set(
+        "AWSClusterTemplate",
+        "standard",
+        "spec.template.spec.bastion",
+        json!({"enabled": true, "ami": IMAGES[0]}),
+    );
     s.repo.commit("Add a class with a bastion");
     let _sidecar = s.sidecar(&[]);
     s.wait_until_ready();

@@ -82,7 +82,8 @@ const LOAD_BALANCER: &str = "spec.apiServerLoadBalancer";
 fn eks_is_cycled_and_never_loses_its_allow_list() {
     let spec = json!({"region": "eu-west-1", "bastion": {"enabled": true, "ami": "old", "allowedCIDRBlocks": ["192.0.2.0/24"]}});
     let api_version = "controlplane.cluster.x-k8s.io/v1beta2";
-    let site = Site::start(BastionProvider::AwsManagedControlPlane, api_version, "AWSManagedControlPlane", spec, &IMPATIENT);
+    let site =
+        Site::start(BastionProvider::AwsManagedControlPlane, api_version, "AWSManagedControlPlane", spec, &IMPATIENT);
     site.follows_commits("spec.bastion.ami", ("spec.bastion.allowedCIDRBlocks", json!(["198.51.100.0/24"])));
     assert_eq!(site.stand_in.cidr_history(&site.s.name, &site.s.name), [["192.0.2.0/24"], ["198.51.100.0/24"]]);
     site.removes_the_block();
@@ -91,7 +92,8 @@ fn eks_is_cycled_and_never_loses_its_allow_list() {
 #[test]
 #[ignore = "needs CAPX_UPSTREAM"]
 fn an_openstack_that_refuses_edits_is_cycled() {
-    let spec = json!({"cloudName": "cloud", "bastion": {"enabled": true, "instance": {"flavor": "small", "image": "old"}}});
+    let spec =
+        json!({"cloudName": "cloud", "bastion": {"enabled": true, "instance": {"flavor": "small", "image": "old"}}});
     let api_version = "infrastructure.cluster.x-k8s.io/v1alpha5";
     let site = Site::start(BastionProvider::OpenStackRefusing, api_version, "OpenStackCluster", spec, &IMPATIENT);
     site.follows_commits("spec.bastion.instance.image", (LOAD_BALANCER, json!({"additionalPorts": [22]})));
@@ -107,7 +109,10 @@ fn an_openstack_that_recreates_is_followed_and_cycled_only_for_what_it_ignores()
     });
     let api_version = "infrastructure.cluster.x-k8s.io/v1beta1";
     let site = Site::start(BastionProvider::OpenStackRecreating, api_version, "OpenStackCluster", spec, &IMPATIENT);
-    site.follows_commits("spec.bastion.spec.image.filter.name", (LOAD_BALANCER, json!({"enabled": true, "allowedCIDRs": ["192.0.2.0/24"]})));
+    site.follows_commits(
+        "spec.bastion.spec.image.filter.name",
+        (LOAD_BALANCER, json!({"enabled": true, "allowedCIDRs": ["192.0.2.0/24"]})),
+    );
     site.set("spec.bastion.floatingIP", "198.51.100.7");
     site.commit("Pin an address", Effect::recreates_bastion());
     site.s.capx(&["status", &site.s.name]).says("198.51.100.7");
@@ -118,7 +123,8 @@ fn an_openstack_that_recreates_is_followed_and_cycled_only_for_what_it_ignores()
 #[ignore = "needs CAPX_UPSTREAM"]
 fn azure_is_refused_before_any_write() {
     let spec = json!({"location": "westeurope", "bastionSpec": {"azureBastion": {"name": "jump"}}});
-    let site = Site::start(BastionProvider::Azure, "infrastructure.cluster.x-k8s.io/v1beta1", "AzureCluster", spec, &[]);
+    let site =
+        Site::start(BastionProvider::Azure, "infrastructure.cluster.x-k8s.io/v1beta1", "AzureCluster", spec, &[]);
     site.set("spec.additionalTags.team", "platform");
     site.commit("Change something else", Effect::nothing());
     let writes = site.s.cluster_writes();

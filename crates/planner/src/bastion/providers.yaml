@@ -39,6 +39,7 @@ bastions:
   server:
     kind: OpenStackServer
     suffix: -bastion
+    condition: InstanceReady
     reports:
       spec.bastion.spec.flavor: spec.flavor
       spec.bastion.spec.image: spec.image

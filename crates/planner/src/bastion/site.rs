@@ -95,10 +95,9 @@ impl<'a> Site<'a> {
 
     pub fn message(&self) -> Option<String> {
         let status = &self.row.status;
-        let failing = status
-            .condition
-            .iter()
-            .flat_map(|kind| self.server.iter().chain([&self.live]).filter_map(|it| capi::condition(it, kind)));
+        let own = status.condition.as_ref().and_then(|kind| capi::condition(&self.live, kind));
+        let server_kind = self.row.server.as_ref().and_then(|server| server.condition.as_ref());
+        let failing = self.server.iter().zip(server_kind).filter_map(|(it, kind)| capi::condition(it, kind)).chain(own);
         let stated = status.message.as_ref().and_then(|path| self.live.str(path)).map(str::to_owned);
         failing.filter(|condition| condition.is_false()).find_map(|condition| condition.message()).or(stated)
     }

@@ -50,6 +50,7 @@ pub struct Signals {
 pub struct Server {
     pub kind: String,
     pub suffix: String,
+    pub condition: Option<String>,
     #[serde(default)]
     pub reports: BTreeMap<String, String>,
 }

@@ -3,7 +3,8 @@
 use capx_manifest::{Key, Object};
 
 use super::draft::Draft;
-use super::{Notice, NoticeKind, RefusalKind, plain, topology};
+use super::{Notice, NoticeKind, RefusalKind, StepStatus, Wait, plain, topology};
+use crate::capi;
 use crate::cluster::members::Members;
 use crate::refs::{self, Target};
 use crate::value::diff::Change;
@@ -15,6 +16,17 @@ pub fn plan(draft: &mut Draft<'_>, cluster: &Object) {
     match cluster.get("spec.topology") {
         Some(_) => topology::plan(draft, cluster, &members),
         None => plain::plan(draft, cluster, &members),
+    }
+    if capi::is_paused(cluster) && draft.subject.as_ref().is_some_and(|live| !capi::is_paused(live)) {
+        pause_first(draft, &members.cluster);
+    }
+}
+
+/// A commit that pauses a Cluster must not start a rollout on its way there.
+fn pause_first(draft: &mut Draft<'_>, cluster: &Key) {
+    draft.actions.retain(|action| action.key() == *cluster);
+    for step in draft.steps.iter_mut().filter(|step| step.status == StepStatus::Ready && step.object != *cluster) {
+        step.status = StepStatus::Waiting { wait: Wait::Unpause };
     }
 }
 

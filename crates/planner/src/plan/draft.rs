@@ -308,6 +308,8 @@ impl<'a> Draft<'a> {
     }
 
     pub fn finish(mut self) -> Plan {
+        // Where capx and a webhook refuse the same thing, capx knows the way out.
+        self.refusals.sort_by_key(|refusal| refusal.kind == RefusalKind::Server);
         let (state, message) = self.verdict();
         if self.halt.is_some() || !self.refusals.is_empty() {
             let wait = match state {

@@ -169,7 +169,7 @@ pub fn plan(rollout: &Rollout, context: Context<'_>) -> Plan {
     }
     let mut plan = draft.finish();
     // An engine may prune at any moment, so this comes before everything, and despite any hold.
-    if !protections.is_empty() {
+    if !protections.is_empty() && plan.state != State::Deleting {
         plan.actions = protections;
         plan.needs_turn = false;
     }

@@ -34,7 +34,7 @@ pub fn follow(draft: &mut Draft<'_>, live: &Object, progress: &Progress) {
     }
     let step = match progress.rolling {
         true => Step::new(StepKind::ReplaceMachines, live.key(), status)
-            .with_machines(Count::exact(progress.outdated() as u32))
+            .with_machines(Count::exact((progress.outdated() as u32).min(progress.replicas.unwrap_or(u32::MAX))))
             .with_changes(RolloutMark::of(live).map(|mark| mark.causes).unwrap_or_default()),
         false => Step::new(StepKind::Settle, live.key(), status),
     };

@@ -38,6 +38,14 @@ fn a_pause_from_git_is_lifted_by_git() {
 }
 
 #[test]
+fn a_commit_that_pauses_writes_nothing_else() {
+    let mut world = World::standard();
+    world.commit(|git| git.set("prod", "spec.paused", true).set("plane", "spec.replicas", 5).version("v1.33.9"));
+    assert_eq!(written(&world.sync()), ["prod"]);
+    assert_eq!(world.plan().state, State::Paused);
+}
+
+#[test]
 fn a_vanished_cluster_is_created_again_once_for_each_resume() {
     let mut world = World::standard();
     world.rollout.resumed = world.delete("prod").plan().resume_token;
