@@ -6,7 +6,7 @@ use std::sync::Arc;
 use capx_manifest::{Document, Key, Origin, digest};
 use capx_planner::bundle::BundleOptions;
 use capx_planner::finding::Finding;
-use capx_planner::partition::{Outline, partition};
+use capx_planner::partition::{Outline, Partition, partition};
 use capx_planner::rollout::{self, Rollout, RolloutSpec};
 use capx_planner::{capi, validate};
 use capx_source::{Cache, Update};
@@ -59,6 +59,8 @@ pub struct Index {
     scope: Scope,
     files: BTreeMap<Arc<str>, IndexedFile>,
     next_serial: u64,
+    /// Of the outlines of `files`, in order. Most commits change none of them.
+    parts: Option<Partition>,
     /// By the marks of their members, and then those of their class's.
     rollouts: HashMap<Vec<Mark>, Arc<WantedRollout>>,
     objects: HashMap<Mark, Arc<WantedObject>>,
@@ -66,27 +68,44 @@ pub struct Index {
 
 impl Index {
     pub fn new(scope: Scope) -> Self {
-        Self { scope, files: BTreeMap::new(), next_serial: 0, rollouts: HashMap::new(), objects: HashMap::new() }
+        Self {
+            scope,
+            files: BTreeMap::new(),
+            next_serial: 0,
+            parts: None,
+            rollouts: HashMap::new(),
+            objects: HashMap::new(),
+        }
     }
 
-    fn rebuild(&mut self, files: &Cache, update: Update, options: &BundleOptions<'_>) -> anyhow::Result<Desired> {
+    /// Gives the documents of the changed files, by serial number.
+    fn absorb(&mut self, files: &Cache, update: Update, options: &BundleOptions<'_>) -> HashMap<u64, Vec<Document>> {
         let present: HashSet<&Arc<str>> = files.paths().collect();
-        self.files.retain(|path, _| present.contains(path));
-        let mut parsed: HashMap<u64, Vec<Document>> = HashMap::new();
+        if self.files.extract_if(.., |path, _| !present.contains(path)).count() > 0 {
+            self.parts = None;
+        }
+        let mut parsed = HashMap::new();
         for file in update.changed {
             file.skipped.iter().for_each(|it| tracing::info!(file = %it.origin, "skipped: {}", it.reason));
+            let outlines: Vec<Outline> = file.documents.iter().map(|it| options.outline(&it.object)).collect();
+            if self.files.get(&file.path).is_none_or(|known| known.outlines != outlines) {
+                self.parts = None;
+            }
             self.next_serial += 1;
-            let outlines = file.documents.iter().map(|document| options.outline(&document.object)).collect();
             self.files.insert(file.path, IndexedFile { serial: self.next_serial, outlines });
             parsed.insert(self.next_serial, file.documents);
         }
+        parsed
+    }
 
+    fn rebuild(&mut self, files: &Cache, update: Update, options: &BundleOptions<'_>) -> anyhow::Result<Desired> {
+        let mut parsed = self.absorb(files, update, options);
         let (marks, outlines): (Vec<Mark>, Vec<&Outline>) = self
             .files
             .values()
             .flat_map(|file| file.outlines.iter().enumerate().map(|(at, outline)| ((file.serial, at), outline)))
             .unzip();
-        let parts = partition(&outlines);
+        let parts = self.parts.take().unwrap_or_else(|| partition(&outlines));
         let signatures: Vec<Vec<Mark>> = (parts.groups.iter())
             .map(|group| group.members.iter().chain(group.class.iter().flat_map(|it| &parts.groups[*it].members)))
             .map(|members| members.map(|member| marks[*member]).collect())
@@ -140,7 +159,7 @@ impl Index {
             pass_through: parts.pass_through.iter().filter_map(|it| objects.get(&marks[*it]).cloned()).collect(),
             unselected: unselected.filter(|key| rollout::is_subject(key)).map(rollout::key_for).collect(),
         };
-        (self.rollouts, self.objects) = (rollouts, objects);
+        (self.parts, self.rollouts, self.objects) = (Some(parts), rollouts, objects);
         Ok(desired)
     }
 
