@@ -180,6 +180,13 @@ fn a_cluster_in_mid_upgrade() {
 }
 
 #[test]
+fn the_step_that_keeps_a_finished_cluster_from_ready_is_shown() {
+    let lagging = Entry { control_plane: Some(idle(Role::ControlPlane, "control-plane", 3)), ..upgrading() };
+    let shown = plain(tree::render(&Report { clusters: vec![lagging], ..Report::default() }));
+    assert!(shown.contains("has no Node yet"), "{shown}");
+}
+
+#[test]
 fn a_refused_cluster_that_drifted() {
     insta::assert_snapshot!(plain(tree::render(&Report { clusters: vec![refused()], ..Report::default() })));
 }

@@ -96,7 +96,7 @@ fn holder(holder: &Holder, entry: &Entry) -> Node {
         );
         Node::from(Text::plain(doing).append(status)).with(describe::changes(&holder.causes))
     });
-    let coming = steps.filter(|step| !is_stale(step) && (work.is_none() || Some(*step) != stall));
+    let coming = steps.filter(|step| work.is_none() || !(is_stale(step) || Some(*step) == stall));
     let coming: Vec<Node> = coming.map(|step| own_step(step, progress.role, entry)).collect();
     let spread = entry.spread.as_ref().filter(|_| progress.role == Role::ControlPlane);
     Node::from(title)
