@@ -1,7 +1,7 @@
 # Scenarios mostly wait on controllers, so more of them than there are cores run side by side.
 export RUST_TEST_THREADS ?= 6
 
-.PHONY: test binaries setup sandbox
+.PHONY: demo bench test binaries setup sandbox
 
 # Runs every test. Those marked #[ignore] need CAPX_UPSTREAM.
 test: setup
@@ -13,6 +13,11 @@ else
 	@cargo test --quiet --workspace --tests -- --list --ignored | sed -n 's/\(.*\): test$$/  \1/p'
 endif
 
+# Rolls out three commits on the sandbox, and cleans up.
+demo: binaries
+	$(or $(CARGO_TARGET_DIR),target)/debug/capx-sandbox setup --without-flux
+	$(or $(CARGO_TARGET_DIR),target)/debug/capx-demo
+
 binaries:
 	cargo build --workspace --bins
 
@@ -23,3 +28,8 @@ setup: binaries
 # Runs a management cluster until Ctrl-C.
 sandbox:
 	cargo run --quiet --package capx-sandbox -- up
+
+# Measures capx beside kubectl. CLUSTERS=100 sets the fleet's size, and ROWS=render,plan chooses rows.
+bench:
+	cargo build --release --package kubectl-capx --package capx-sidecar
+	cargo run --release --package capx-tests --bin capx-bench -- $(CLUSTERS:%=--clusters %) $(ROWS:%=--rows %)
