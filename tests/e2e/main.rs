@@ -1,3 +1,15 @@
 //! Every end-to-end scenario, in one binary so that they share one sandbox. Each topic is a module.
 
+mod adoption;
+mod bastion;
+mod classes;
+mod commands;
+mod faults;
+mod flux;
+mod leaving;
+mod rotation;
 mod sandbox;
+mod sidecar;
+mod upgrades;
+mod upstream;
+mod zones;
