@@ -18,12 +18,16 @@ const STALE_STATUS: SignedDuration = SignedDuration::from_mins(5);
 const SETTLE: SignedDuration = SignedDuration::from_secs(10);
 /// How long a provider may report an error before the bastion counts as stalled.
 const ERROR_PATIENCE: SignedDuration = SignedDuration::from_mins(2);
+/// A provider that never catches up with an allow-list, as with a security group of the user's own, is not waited for.
+const PREPARATION: SignedDuration = SignedDuration::from_mins(2);
 /// A new instance on an earlier commit's spec is replaced, but not for ever.
 const MOST_ATTEMPTS: u32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CyclePhase {
+    /// The bastion is still on, until the provider has caught up with its allow-list.
+    Preparing,
     Stopping,
     Starting,
 }
@@ -42,6 +46,9 @@ pub struct Cycle {
     pub from: Option<String>,
     #[serde(default)]
     pub retries: u32,
+    /// Counts up while preparing: each change of the annotation makes the provider look again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub nudges: Option<i64>,
 }
 
 impl Cycle {
@@ -102,7 +109,7 @@ impl Decision {
         };
         if self.next != Move::Apply {
             // A bastion on its way out keeps its whole block: AWS opens a dropped allow-list to the world.
-            let block = Some(&row.block).filter(|_| !is_wanted);
+            let block = Some(&row.block).filter(|_| !is_wanted || self.next == Move::Disable);
             row.fields.iter().chain(&row.switch).chain(block).for_each(|path| fields::withhold(manifest, live, path));
         }
         if let (Move::Disable, Some(switch)) = (self.next, &row.switch) {
@@ -116,7 +123,8 @@ impl Decision {
 /// `git` is the holder as Git states it. Not for [`Strategy::Immutable`].
 pub fn decide(site: &Site<'_>, git: &Object, now: Timestamp, patience: SignedDuration) -> Decision {
     let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
-    let turn = Turn { site, git, now, patience, cycle: site.cycle() };
+    // Nothing has been taken away while preparing, so each turn decides afresh.
+    let turn = Turn { site, git, now, patience, cycle: site.cycle().filter(|it| it.phase != CyclePhase::Preparing) };
     let (row, live) = (site.row, &site.live);
     let is_recorded = live.annotation(keys::BASTION_HASH) == Some(&row.hash(git));
     match (&turn.cycle, row.is_on(live), row.is_on(git)) {
@@ -163,7 +171,7 @@ impl Turn<'_> {
                 (old, address, from)
             }
         };
-        Cycle { phase, since: self.now, old, address, from, retries }
+        Cycle { phase, since: self.now, old, address, from, retries, nudges: None }
     }
 
     fn disable(&self, kind: StepKind, retries: u32) -> Decision {
@@ -173,11 +181,37 @@ impl Turn<'_> {
     fn start(&self, decision: Decision, changes: Vec<Change>) -> Decision {
         let decision = Decision { starts: true, changes, ..decision };
         if self.site.row.strategy != Strategy::Unknown {
-            return decision;
+            return if decision.next == Move::Disable && self.cycle.is_none() {
+                self.prepare(decision)
+            } else {
+                decision
+            };
         }
         let message = "capx cannot tell this provider's release from its CRDs, so it leaves the bastion as it is. \
                        Name the release's row under `use` in the file that --config gives.";
         decision.held(self.site, StepStatus::Stalled { message: message.into() })
+    }
+
+    /// Puts off `disable` until the provider can act on it.
+    fn prepare(&self, disable: Decision) -> Decision {
+        let begun = self.site.cycle().map(|cycle| cycle.since);
+        let since = begun.unwrap_or(self.now);
+        let waited = self.now.duration_since(since);
+        let going_on = |message: &str| {
+            let status = StepStatus::Running { message: message.into() };
+            disable.step.clone().map(|(kind, first)| (kind, if begun.is_some() { status } else { first }))
+        };
+        if self.site.knows_allow_list(self.git) || waited >= PREPARATION {
+            return Decision { step: going_on("switching it off"), ..disable };
+        }
+        let nudges = waited.as_secs().max(0) / SETTLE.as_secs();
+        Decision {
+            next: Move::Keep,
+            cycle: Some(Cycle { since, nudges: Some(nudges), ..self.begin(CyclePhase::Preparing, 0) }),
+            step: going_on("waiting for the provider to catch up with the allow-list"),
+            recheck_at: since.checked_add(SignedDuration::from_secs(SETTLE.as_secs() * (nudges + 1))).ok(),
+            ..disable
+        }
     }
 
     fn stopping(&self, cycle: &Cycle) -> Decision {

@@ -53,7 +53,7 @@ pub fn next_manual_step(site: &Site<'_>, now: Timestamp, patience: SignedDuratio
         let cycle = decision.cycle.map(|cycle| cycle.encode());
         let mut patch = Object(json!({"metadata": {"annotations": {keys::BASTION_CYCLE: cycle}}}));
         patch.set(switch, is_on);
-        if is_on {
+        if decision.next == Move::Apply {
             patch.set_annotation(keys::BASTION_HASH, row.hash(&wanted));
         }
         return Manual::Write(Action::Patch { live: live.clone(), patch: patch.0 });

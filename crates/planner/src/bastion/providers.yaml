@@ -8,6 +8,9 @@ bastions:
     block: spec.bastion
     switch: spec.bastion.enabled
     fields: [spec.bastion.ami, spec.bastion.instanceType, spec.sshKeyName]
+    allowList:
+      spec: spec.bastion.allowedCIDRBlocks
+      group: status.networkStatus.securityGroups.bastion
     status:
       id: status.bastion.id
       state: status.bastion.instanceState

@@ -1,5 +1,6 @@
 //! A live bastion, as its provider reports it.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use capx_manifest::{Key, Object};
@@ -93,6 +94,22 @@ impl<'a> Site<'a> {
         self.instance().is_none() && self.server.is_none()
     }
 
+    /// Whether the allow-list that `holder` states is live, and the provider's status has caught up with it.
+    pub fn knows_allow_list(&self, holder: &Object) -> bool {
+        let Some((list, group)) = self.row.allow_list.as_ref().and_then(|it| Some((it, self.live.get(&it.group)?)))
+        else {
+            return true;
+        };
+        let ipv4 = |blocks: &[Value]| -> BTreeSet<String> {
+            blocks.iter().filter_map(Value::as_str).filter(|block| !block.contains(':')).map(str::to_owned).collect()
+        };
+        let rules = group["ingressRule"].as_array().into_iter().flatten();
+        let seen: BTreeSet<String> =
+            rules.filter_map(|rule| rule["cidrBlocks"].as_array()).flat_map(|it| ipv4(it)).collect();
+        let (live, stated) = (ipv4(self.live.items(&list.spec)), ipv4(holder.items(&list.spec)));
+        seen == live && (stated.is_empty() || stated == live)
+    }
+
     pub fn message(&self) -> Option<String> {
         let status = &self.row.status;
         let own = status.condition.as_ref().and_then(|kind| capi::condition(&self.live, kind));
@@ -123,7 +140,9 @@ impl<'a> Site<'a> {
             _ if self.row.strategy == Strategy::Immutable => Phase::Unreported,
             Some(cycle) if cycle.phase == CyclePhase::Stopping && !self.is_gone() => Phase::Stopping,
             _ if !self.row.is_on(&self.live) => Phase::Off,
-            Some(cycle) if cycle.old.as_deref() == self.instance() => Phase::Starting,
+            Some(cycle) if cycle.phase != CyclePhase::Preparing && cycle.old.as_deref() == self.instance() => {
+                Phase::Starting
+            }
             _ if self.is_running() => Phase::Running,
             _ => Phase::Starting,
         }

@@ -44,6 +44,16 @@ pub struct Signals {
     pub reports: BTreeMap<String, String>,
 }
 
+/// While a bastion is off, AWS no longer reads its security group, and goes by the rules in its own status. If those
+/// are from before an edit of the allow-list, each reconcile fails before it comes to delete the instance.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct AllowList {
+    pub spec: String,
+    /// The security group in the status, with `ingressRule[].cidrBlocks`.
+    pub group: String,
+}
+
 /// An object that stands for the instance, named after the Cluster.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -82,6 +92,7 @@ pub struct Row {
     #[serde(default)]
     pub status: Signals,
     pub server: Option<Server>,
+    pub allow_list: Option<AllowList>,
 }
 
 impl Row {

@@ -66,6 +66,28 @@ fn the_old_spec_is_switched_off_and_a_newer_commit_wins() {
 }
 
 #[test]
+fn aws_is_switched_off_only_once_its_status_has_the_present_allow_list() {
+    const RULES: &str = "status.networkStatus.securityGroups.bastion.ingressRule";
+    let commit: Edit =
+        |git| git.set("infra", AMI, "ami-2").set("infra", "spec.bastion.allowedCIDRBlocks", json!(["10.1.0.0/16"]));
+    for catches_up in [true, false] {
+        let mut world = World::standard();
+        world.edit_by_hand("infra", RULES, json!([{"cidrBlocks": ["10.0.0.0/8"]}])).commit(commit).sync();
+        let on = json!({"enabled": true, "ami": "ami-1", "allowedCIDRBlocks": ["10.1.0.0/16"]});
+        assert_eq!((world.field("infra", "spec.bastion"), world.plan().actions), (on.clone(), vec![]));
+        world.now = world.plan().recheck_at.unwrap();
+        assert_eq!((written(&world.sync()), world.field("infra", "spec.bastion")), (vec!["infra".to_owned()], on));
+        match catches_up {
+            true => world.edit_by_hand("infra", RULES, json!([{"cidrBlocks": ["10.1.0.0/16"]}])),
+            false => world.wait(2),
+        }
+        .sync();
+        assert_eq!(world.field("infra", ENABLED), false);
+        assert_eq!(world.converge(), ["bastion"]);
+    }
+}
+
+#[test]
 fn a_stale_status_cannot_hang_the_cycle() {
     let mut world = World::standard();
     world.commit(|git| git.set("infra", AMI, "ami-2")).sync();

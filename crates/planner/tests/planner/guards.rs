@@ -40,7 +40,7 @@ fn a_pause_from_git_is_lifted_by_git() {
 #[test]
 fn a_commit_that_pauses_writes_nothing_else() {
     let mut world = World::standard();
-    world.commit(|git| git.set("prod", "spec.paused", true).set("plane", "spec.replicas", 5).version("v1.33.9"));
+    world.commit(|git| git.set("prod", "spec.paused", true).set("plane", "spec.replicas", 5).version("v1.30.9"));
     assert_eq!(written(&world.sync()), ["prod"]);
     assert_eq!(world.plan().state, State::Paused);
 }
