@@ -51,9 +51,14 @@ impl Error {
 }
 
 /// An error with its sources: the client's own text is only "client error (Connect)".
-pub(crate) fn causes(error: &dyn std::error::Error) -> String {
+pub(crate) fn causes(error: &kube::Error) -> String {
+    if let kube::Error::Api(status) = error {
+        return status.message.clone();
+    }
     let mut text = error.to_string();
-    for source in std::iter::successors(error.source(), |error| error.source()).map(ToString::to_string) {
+    for source in
+        std::iter::successors(std::error::Error::source(error), |error| error.source()).map(ToString::to_string)
+    {
         if !text.contains(&source) {
             text = format!("{text}: {source}");
         }

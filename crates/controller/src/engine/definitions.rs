@@ -18,7 +18,8 @@ pub async fn follow(engine: Arc<Engine>) {
     let api = &engine.cache.api;
     let definitions: kube::Api<PartialObjectMeta<DynamicObject>> =
         kube::Api::all_with(api.client().clone(), &Resource::definitions().to_kube());
-    let mut events = watcher::watcher(definitions, watcher::Config::default().page_size(100)).default_backoff().boxed();
+    // From the server's cache: CRDs are large, and only their changing matters here.
+    let mut events = watcher::watcher(definitions, watcher::Config::default().any_semantic()).default_backoff().boxed();
     let mut known = api.catalog();
     let mut looks: &[Duration] = &[];
     loop {

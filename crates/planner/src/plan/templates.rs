@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::Action;
 use super::draft::{Draft, Edit, prepare};
+use crate::observed::Trial;
 use crate::rollout::{self, Rollout};
 use crate::value::diff::{self, Change};
 use crate::value::{fields, meaning};
@@ -86,7 +87,13 @@ fn differences(draft: &Draft<'_>, live: &Object, choice: &Choice) -> Vec<Change>
     if stated == old.0["spec"] {
         return Vec::new();
     }
-    let defaulted = draft.preview(&fresh_manifest(draft, choice), None);
+    let fresh = fresh_manifest(draft, choice);
+    // Without a dry run, what only a template from before capx has is far more likely a default than an edit.
+    let is_guess = || draft.observed.preview(&Trial::new(&fresh, None)).is_none();
+    if live.annotation(keys::SPEC_HASH).is_none() && meaning::covers(&old.0["spec"], &stated) && is_guess() {
+        return Vec::new();
+    }
+    let defaulted = draft.preview(&fresh, None);
     let mut new = Object(json!({"spec": defaulted.map_or_else(|_| stated.clone(), |it| meaning::of_template(&it))}));
     for path in
         providers::generated_fields(live.kind()).filter(|path| choice.stated.str(path).is_none_or(str::is_empty))
