@@ -32,4 +32,4 @@ sandbox:
 # Measures capx beside kubectl. CLUSTERS=100 sets the fleet's size, and ROWS=render,plan chooses rows.
 bench:
 	cargo build --release --package kubectl-capx --package capx-sidecar
-	cargo run --release --package capx-tests --bin capx-bench -- $(CLUSTERS:%=--clusters %) $(ROWS:%=--rows %)
+	cargo run --package capx-tests --bin capx-bench -- $(CLUSTERS:%=--clusters %) $(ROWS:%=--rows %)

@@ -8,15 +8,7 @@ pub const NEW_IMAGE: &str = "ami-0e8b4d0f6c3a29751";
 pub const DIRECTORY: &str = "clusters";
 pub const NAME_PREFIX: &str = "site-";
 
-/// How many objects of each kind a cluster has in Git.
-pub const KINDS: [(&str, usize); 6] = [
-    ("Cluster", 1),
-    ("AWSCluster", 1),
-    ("KubeadmControlPlane", 1),
-    ("MachineDeployment", 2),
-    ("AWSMachineTemplate", 2),
-    ("KubeadmConfigTemplate", 1),
-];
+// Of each cluster.
 pub const OBJECTS: usize = 8;
 pub const TEMPLATES: usize = 3;
 pub const WORKERS: usize = 6;

@@ -1,10 +1,11 @@
-//! capx-bench: measures the binaries next to it beside kubectl. `docs/performance.md` gives the method.
+//! capx-bench: measures the release binaries beside kubectl. `docs/performance.md` gives the method.
 
 mod commit;
 mod fleet;
 mod managed;
 mod offline;
 mod peer;
+mod product;
 mod rest;
 mod status;
 mod table;

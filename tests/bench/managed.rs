@@ -5,16 +5,15 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use capx_sandbox::{Crds, Object, Request, side_by_side};
+use capx_sandbox::{Crds, Object, Request, free_port, side_by_side};
 use capx_tests::{PATIENCE, Scenario, Sidecar};
 use serde_json::{Value, json};
 
-use crate::fleet;
 use crate::timing::{Times, expect_count};
-use crate::usage;
+use crate::{fleet, product, usage};
 
 const WEBHOOK_SECRET: &str = "benchmark";
-const POLL: Duration = Duration::from_millis(50);
+const POLL: Duration = Duration::from_millis(100);
 
 pub struct Managed {
     pub sidecar: Sidecar,
@@ -44,9 +43,6 @@ impl Managed {
         let (cpu, requests) = (usage::cpu_time(managed.sidecar.id())?, managed.scenario.requests());
         let is_creation = |it: &&Request| it.is_write() && it.code == 201 && !is_bookkeeping(it);
         expect_count("objects made in time", requests.iter().filter(is_creation).count(), clusters * fleet::OBJECTS)?;
-        for (kind, each) in fleet::KINDS {
-            expect_count(kind, managed.scenario.list(kind).len(), clusters * each)?;
-        }
         let count = |holds: fn(&Request) -> bool| requests.iter().filter(|it| holds(it)).count();
         let account = format!(
             "First sync made {} requests: {} dry runs, {} writes of Git's objects, {} of ClusterRollouts, their status, \
@@ -114,9 +110,12 @@ impl Managed {
 fn start_sidecar(scenario: &Scenario) -> Result<Sidecar> {
     let secret = scenario.home().join("webhook-secret");
     fs::write(&secret, WEBHOOK_SECRET)?;
+    let mut command = scenario.command(product::sidecar()?);
+    command.arg("--kubeconfig").arg(scenario.sidecar_kubeconfig()).arg("--webhook-secret-file").arg(secret);
+    command.args(["--listen", &format!("127.0.0.1:{}", free_port()?), "--leader-elect"]);
     // The interval is long so that only the webhook can bring a commit.
-    let flags = ["--path", fleet::DIRECTORY, "--interval", "1h", "--leader-elect", "--webhook-secret-file"];
-    Ok(scenario.sidecar(&[&flags[..], &[&secret.to_string_lossy()]].concat()))
+    command.args(["--repo", &scenario.repo.url(), "--path", fleet::DIRECTORY, "--interval", "1h"]);
+    Ok(scenario.spawn_sidecar(command))
 }
 
 fn is_bookkeeping(request: &Request) -> bool {

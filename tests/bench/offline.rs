@@ -5,11 +5,12 @@ use std::process::Command;
 
 use anyhow::Result;
 use capx_sandbox::{Program, isolated};
-use capx_tests::{Repo, binary};
+use capx_tests::Repo;
 use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::fleet::{self, DIRECTORY};
+use crate::product;
 use crate::table::{Row, Table};
 use crate::timing::{self, Times, expect_count, expect_lines};
 
@@ -35,7 +36,7 @@ impl Checkout {
 
     fn render(&self, clusters: usize) -> Result<Times> {
         fleet::write(&self.repo, NAMESPACE, clusters);
-        timing::repeatedly(&mut self.command(binary("kubectl-capx"), &["render"]), 0, |output| {
+        timing::repeatedly(&mut self.command(product::plugin()?, &["render"]), 0, |output| {
             let objects = output.lines().filter(|line| line.starts_with("kind: ")).count();
             expect_count("objects", objects, clusters * fleet::OBJECTS)?;
             expect_lines(output, clusters * fleet::TEMPLATES, &["capx.dev/spec-hash:"])
@@ -61,7 +62,7 @@ pub fn plan(clusters: usize) -> Result<Times> {
     let (checkout, changed) = (Checkout::new()?, clusters / 2);
     fleet::commit(&checkout.repo, NAMESPACE, clusters);
     fleet::commit_new_image(&checkout.repo, changed);
-    let mut plan = checkout.command(binary("kubectl-capx"), &["plan", "--base", "HEAD~1", "-o", "json"]);
+    let mut plan = checkout.command(product::plugin()?, &["plan", "--base", "HEAD~1", "-o", "json"]);
     timing::repeatedly(&mut plan, 1, |output| {
         let report: Value = serde_json::from_str(output)?;
         let count = |field: &str| report["summary"][field].as_u64().unwrap_or_default() as usize;

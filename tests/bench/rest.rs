@@ -4,6 +4,7 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use capx_sandbox::AuditMark;
 
 use crate::fleet;
 use crate::managed::Managed;
@@ -18,18 +19,18 @@ const MOST_MIB: f64 = 128.0;
 pub fn measure(managed: &mut Managed, table: &mut Table) -> Result<()> {
     sleep(SETTLING);
     let work = format!("At rest, with {} Machines", managed.clusters * fleet::MACHINES);
-    observe(&work, managed, managed.scenario.requests().len(), table)?;
+    observe(&work, managed, managed.scenario.server().audit_mark()?, table)?;
 
     // Every write of the new process counts, from its start.
-    let (earlier, started) = (managed.scenario.requests().len(), Instant::now());
+    let (mark, started) = (managed.scenario.server().audit_mark()?, Instant::now());
     managed.restart()?;
     table.note(format!("A restart took {:.1} s to find every cluster Ready.", started.elapsed().as_secs_f64()));
     sleep(SETTLING);
-    observe("At rest, after a restart", managed, earlier, table)
+    observe("At rest, after a restart", managed, mark, table)
 }
 
-/// Leaves out the `earlier` first requests of the audit log.
-fn observe(work: &str, managed: &mut Managed, earlier: usize, table: &mut Table) -> Result<()> {
+/// Counts the requests `since` a moment, and watches the memory from now.
+fn observe(work: &str, managed: &mut Managed, since: AuditMark, table: &mut Table) -> Result<()> {
     let (process, started) = (managed.sidecar.id(), Instant::now());
     let (cpu_before, mut resident) = (usage::cpu_time(process)?, 0.0);
     while started.elapsed() < WINDOW {
@@ -39,7 +40,7 @@ fn observe(work: &str, managed: &mut Managed, earlier: usize, table: &mut Table)
     let cpu = usage::cpu_time(process)? - cpu_before;
     managed.wait_until_ready()?;
 
-    let requests = managed.scenario.requests().split_off(earlier);
+    let requests = managed.scenario.server().requests_since(&managed.scenario.name, since)?;
     let (lease, others): (Vec<_>, Vec<_>) = requests.iter().partition(|request| request.resource == "leases");
     ensure!(lease.iter().any(|request| request.is_write()), "the audit log shows no renewal of the Lease");
     let writes = others.iter().filter(|request| request.is_write()).count();

@@ -5,10 +5,10 @@ use std::process::Command;
 
 use anyhow::Result;
 use capx_sandbox::{Program, Request};
-use capx_tests::binary;
 
 use crate::fleet;
 use crate::managed::Managed;
+use crate::product;
 use crate::table::{Row, Table};
 use crate::timing::{self, expect_count, expect_lines};
 
@@ -41,15 +41,15 @@ pub fn measure(large: &Managed, small: &Managed, table: &mut Table) -> Result<()
     Ok(())
 }
 
-/// Those of the first run.
 fn requests(managed: &Managed) -> Result<Vec<Request>> {
+    let mark = managed.scenario.server().audit_mark()?;
     timing::once(&mut status(managed)?, 0, |output| expect_ready(managed, output))?;
-    managed.scenario.server().requests(USER)
+    managed.scenario.server().requests_since(USER, mark)
 }
 
 fn status(Managed { scenario, .. }: &Managed) -> Result<Command> {
     let kubeconfig = scenario.server().kubeconfig_for_user(USER, Some("system:masters"), &scenario.name)?;
-    let mut command = scenario.command(binary("kubectl-capx"));
+    let mut command = scenario.command(product::plugin()?);
     command.env("KUBECONFIG", kubeconfig).args(["status", "-A"]);
     Ok(command)
 }

@@ -52,33 +52,35 @@ impl fmt::Display for Times {
 
 /// Runs a command once. It must exit with `code`, and its output must pass `check`.
 pub fn once(command: &mut Command, code: i32, check: impl Fn(&str) -> Result<()>) -> Result<Times> {
-    run(command, code, check).map(|time| Times::new([time]))
+    at_most(1, command, code, check)
 }
 
 /// As [`once`], as often as the budget allows.
 pub fn repeatedly(command: &mut Command, code: i32, check: impl Fn(&str) -> Result<()>) -> Result<Times> {
-    let mut runs = Vec::new();
-    while runs.len() < MOST_RUNS && runs.iter().sum::<Duration>() < BUDGET {
-        runs.push(run(command, code, &check)?);
-    }
-    Ok(Times::new(runs))
+    at_most(MOST_RUNS, command, code, check)
 }
 
-/// Output goes to files, so that no reader takes a core from the command.
-fn run(command: &mut Command, code: i32, check: impl Fn(&str) -> Result<()>) -> Result<Duration> {
+fn at_most(count: usize, command: &mut Command, code: i32, check: impl Fn(&str) -> Result<()>) -> Result<Times> {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
     let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let started = Instant::now();
-    let status = command.status().with_context(|| format!("starting `{line}`"))?;
-    let took = started.elapsed();
+    let (mut runs, mut checked) = (Vec::new(), None);
+    while runs.len() < count && runs.iter().sum::<Duration>() < BUDGET {
+        // Files, so that no reader takes a core from the command.
+        let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+        command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+        let started = Instant::now();
+        let status = command.status().with_context(|| format!("starting `{line}`"))?;
+        runs.push(started.elapsed());
 
-    let (stdout, stderr) = (contents(stdout)?, contents(stderr)?);
-    let said = || format!("{stdout:.2000}\n{stderr:.2000}");
-    ensure!(status.code() == Some(code), "`{line}` ended with {status}, not {code}:\n{}", said());
-    check(&stdout).with_context(|| format!("`{line}` did not do its work:\n{}", said()))?;
-    Ok(took)
+        let (stdout, stderr) = (contents(stdout)?, contents(stderr)?);
+        let said = || format!("{stdout:.2000}\n{stderr:.2000}");
+        ensure!(status.code() == Some(code), "`{line}` ended with {status}, not {code}:\n{}", said());
+        if checked.as_ref() != Some(&stdout) {
+            check(&stdout).with_context(|| format!("`{line}` did not do its work:\n{}", said()))?;
+            checked = Some(stdout);
+        }
+    }
+    Ok(Times::new(runs))
 }
 
 fn contents(mut file: File) -> io::Result<String> {

@@ -47,9 +47,18 @@ pub(crate) fn policy() -> Value {
     })
 }
 
-pub(crate) fn requests(dir: &Path, user: &str) -> Result<Vec<Request>> {
+/// A moment in the audit log. The default is its start.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct AuditMark(usize);
+
+pub(crate) fn mark(dir: &Path) -> Result<AuditMark> {
     let log = fs::read(dir.join(LOG))?;
-    let log = String::from_utf8_lossy(&log);
+    Ok(AuditMark(log.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1)))
+}
+
+pub(crate) fn requests(dir: &Path, user: &str, since: AuditMark) -> Result<Vec<Request>> {
+    let log = fs::read(dir.join(LOG))?;
+    let log = String::from_utf8_lossy(&log[since.0..]);
     let mut requests = Vec::new();
     // A last line without its newline is still being written.
     for line in log.split_inclusive('\n').filter(|line| line.ends_with('\n') && line.contains(user)) {

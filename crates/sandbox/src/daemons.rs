@@ -47,7 +47,8 @@ pub(crate) fn management_api_server(server: &Server, etcd: &str) -> Result<Proce
     let mut command = api_server(server, etcd, "management", server.port())?;
     command.args(["--authorization-mode=RBAC", "--disable-admission-plugins=ServiceAccount"]);
     command.args(["--audit-policy-file=audit-policy.json", "--audit-log-maxsize=4096", "--audit-log-path", audit::LOG]);
-    command.env(LAZY_COLLECTION.0, LAZY_COLLECTION.1);
+    // With a fleet in its cache, lazy collection alone would let it take all of a machine's memory.
+    command.env(LAZY_COLLECTION.0, LAZY_COLLECTION.1).env("GOMEMLIMIT", "8GiB");
     let mut process = Process::spawn(command, &server.log("kube-apiserver"))?;
     process.wait_until_ready(|| server.api().is_ready())?;
     Ok(process)

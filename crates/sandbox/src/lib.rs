@@ -32,7 +32,7 @@ mod workers;
 
 pub use api::{Api, Refusal};
 pub use artifacts::ArtifactServer;
-pub use audit::Request;
+pub use audit::{AuditMark, Request};
 pub use bare::BareServer;
 pub use bastions::{BastionProvider, BastionStandIn};
 pub use capx_manifest::Object;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::api::Api;
-use crate::audit::{self, Request};
+use crate::audit::{self, AuditMark, Request};
 use crate::pki::{self, Credentials};
 use crate::ports::free_port;
 
@@ -82,7 +82,16 @@ impl Server {
 
     /// Every request of `user` so far, in order. A watch counts once, when it starts.
     pub fn requests(&self, user: &str) -> Result<Vec<Request>> {
-        audit::requests(&self.dir, user)
+        self.requests_since(user, AuditMark::default())
+    }
+
+    pub fn requests_since(&self, user: &str, mark: AuditMark) -> Result<Vec<Request>> {
+        audit::requests(&self.dir, user, mark)
+    }
+
+    /// The present end of the audit log.
+    pub fn audit_mark(&self) -> Result<AuditMark> {
+        audit::mark(&self.dir)
     }
 
     pub(crate) fn port(&self) -> u16 {
