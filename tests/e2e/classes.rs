@@ -69,7 +69,10 @@ fn the_order_of_arrival_does_not_matter_and_a_refused_revert_lands_nothing() {
     let in_order = |first: &str, second: &str| {
         let before = s.machines().len();
         deliver(&s, first);
-        wait_for(&s, &s.name, "Waiting");
+        eventually("the Cluster to wait for its class", PATIENCE, || {
+            let rollout = s.get("ClusterRollout", &s.name);
+            rollout.items("status.steps").iter().any(|step| step["status"]["wait"]["for"] == "Class")
+        });
         assert_eq!(s.machines().len(), before);
         deliver(&s, second);
     };

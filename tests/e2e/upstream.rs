@@ -53,6 +53,11 @@ fn history_04_rotates_both_bootstrap_templates_after_the_control_plane() {
     }
     assert_eq!(references("infrastructureRef"), infrastructure);
     assert_eq!(stand_in.instances(&s.name, "prow").len(), 1);
+
+    // The next commit moves to new machine templates, and keeps the adopted ones in Git.
+    check_out(&s, "05-a2951b5");
+    wait_for("Progressing");
+    assert_eq!(s.list("RolloutSource")[0].get("status.problems"), None);
 }
 
 /// A value for one of clusterctl's variables that the CRDs accept.

@@ -3,7 +3,7 @@
 use capx_manifest::{Key, Object};
 use capx_planner::plan::prepare;
 use capx_planner::value::diff::scrub;
-use capx_planner::value::fields;
+use capx_planner::value::{fields, meaning};
 use capx_planner::{capi, keys};
 use futures::{StreamExt, stream};
 
@@ -84,8 +84,11 @@ async fn apply_one(api: &Api, stated: &Object, namespace: &str, dry_run: bool) -
 
 async fn write(api: &Api, manifest: &Object, dry_run: bool) -> Result<Outcome, Error> {
     let live = api.reread(manifest).await?;
-    if live.as_ref().is_some_and(|live| live.annotation(keys::APPLIED_HASH).is_some()) {
-        return Ok(Outcome::Skipped(Skip::Managed));
+    if let Some(live) = live.as_ref().filter(|live| live.annotation(keys::APPLIED_HASH).is_some()) {
+        // People keep the templates that they have moved off, and machines may still be on them.
+        let is_retired = live.annotation(keys::SPEC_HASH).is_some()
+            && meaning::covers(&meaning::of_template(live), &meaning::of_template(manifest));
+        return Ok(if is_retired { Outcome::Unchanged } else { Outcome::Skipped(Skip::Managed) });
     }
     if let Some(skip) = cluster_forbids(api, manifest).await? {
         return Ok(Outcome::Skipped(skip));

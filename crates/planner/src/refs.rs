@@ -44,6 +44,7 @@ impl Reference {
     pub fn point_at(&self, holder: &mut Object, name: &str) {
         if let Some(Value::Object(reference)) = holder.0.pointer_mut(&self.pointer) {
             reference.insert("name".into(), name.into());
+            reference.get_mut("apiGroup").into_iter().for_each(|group| *group = self.key.group.as_str().into());
         }
     }
 }
@@ -178,10 +179,10 @@ impl Finder<'_> {
     }
 }
 
-/// Reads both shapes: `apiGroup`, and `apiVersion`.
+/// Reads both shapes: `apiGroup`, and `apiVersion`. A version left in `apiGroup` by a migration is dropped.
 pub fn key_of(reference: &Value, namespace: &str) -> Option<Key> {
     let from_version = || reference["apiVersion"].as_str().map(|version| version.split_once('/').map_or("", |it| it.0));
-    let group = reference["apiGroup"].as_str().or_else(from_version)?;
+    let group = reference["apiGroup"].as_str().and_then(|group| group.split('/').next()).or_else(from_version)?;
     let name = reference["name"].as_str().filter(|name| !name.is_empty())?;
     Some(Key::new(group, reference["kind"].as_str()?, namespace, name))
 }

@@ -94,6 +94,7 @@ impl Release {
         let name = format!("{} -n {}", key.name, key.namespace);
         ui.hint(format!(
             "commit these in place of the cluster's manifests, where the engine applies them and capx does not.\n\
+             Under Flux, first set `wait: false`, or it waits for the suspended ClusterRollout.\n\
              Once its ClusterRollout is gone, run `kubectl capx release {name} --finish`.\n\
              To stay with capx, run `kubectl capx resume {name}`."
         ));
