@@ -111,11 +111,12 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     fn add(&mut self, target: Target, slot: &str, base: &str, spellings: &[&str]) {
+        let Some(within) = descend(&self.object.0, base.trim_start_matches('/')) else { return };
         for spelling in spellings {
-            let pointer = format!("{base}/{spelling}");
-            let Some(key) = self.object.0.pointer(&pointer).and_then(|value| key_of(value, self.namespace)) else {
+            let Some(key) = descend(within, spelling).and_then(|value| key_of(value, self.namespace)) else {
                 continue;
             };
+            let pointer = [base, spelling].join("/");
             // Only a template can be cloned; anything else in that place is a live object.
             let is_live = target == Target::Template && !key.kind.ends_with("Template");
             let target = if is_live { Target::PoolReferent } else { target };
@@ -177,6 +178,14 @@ impl Finder<'_> {
             });
         }
     }
+}
+
+/// As [`Value::pointer`], which allocates at each step for escapes that these paths never have.
+fn descend<'v>(value: &'v Value, path: &str) -> Option<&'v Value> {
+    path.split('/').try_fold(value, |value, step| match value {
+        Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+        _ => value.get(step),
+    })
 }
 
 /// Reads both shapes: `apiGroup`, and `apiVersion`. A version left in `apiGroup` by a migration is dropped.

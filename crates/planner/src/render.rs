@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use capx_manifest::{Key, Object};
+use rayon::prelude::*;
 
 use crate::cluster::holder;
 use crate::copies::{self, DerivedNames};
@@ -14,7 +15,7 @@ use crate::{capi, keys};
 ///
 /// `namespace` is where objects that state none will land; it is not written. Rendering twice changes nothing.
 pub fn render(mut objects: Vec<Object>, namespace: &str) -> Vec<Object> {
-    let outlines: Vec<Outline> = objects.iter().map(|object| Outline::of(object, namespace)).collect();
+    let outlines: Vec<Outline> = objects.par_iter().map(|object| Outline::of(object, namespace)).collect();
     let parts = partition(&outlines.iter().collect::<Vec<_>>());
     let positions = outlines.iter().enumerate().map(|(index, outline)| (&outline.key, index)).collect();
     let mut renderer = Renderer { outlines: &outlines, positions, copies: BTreeMap::new(), pinned: HashSet::new() };

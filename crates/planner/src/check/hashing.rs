@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use capx_manifest::{Document, Key};
+use rayon::prelude::*;
 use serde_json::Value;
 
 use super::{Layout, strings};
@@ -25,7 +26,7 @@ pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
         object.kind().ends_with("Template")
             && (object.get("sops").is_some() || variables::is_affected(&object.0["spec"]))
     };
-    let suspects: Vec<usize> = (0..layout.documents.len()).filter(is_suspect).collect();
+    let suspects: Vec<usize> = (0..layout.documents.len()).into_par_iter().filter(is_suspect).collect();
     if suspects.is_empty() {
         return Vec::new();
     }

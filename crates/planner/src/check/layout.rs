@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use capx_manifest::{Document, Key, Object};
+use rayon::prelude::*;
 
 use crate::finding::Finding;
 use crate::partition::{Group, Outline, Partition, partition};
@@ -20,7 +21,7 @@ pub struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     pub fn of(documents: Vec<&'a Document>, namespace: &'a str) -> Self {
-        let outlines: Vec<Outline> = documents.iter().map(|it| Outline::of(&it.object, namespace)).collect();
+        let outlines: Vec<Outline> = documents.par_iter().map(|it| Outline::of(&it.object, namespace)).collect();
         let parts = partition(&outlines.iter().collect::<Vec<_>>());
         // In reverse, so that the first of two duplicates stands.
         let positions = outlines.iter().enumerate().rev().map(|(index, it)| (it.key.clone(), index)).collect();

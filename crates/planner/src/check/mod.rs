@@ -8,6 +8,7 @@ mod references;
 mod sizes;
 
 use capx_manifest::Document;
+use rayon::prelude::*;
 use serde_json::Value;
 
 pub(crate) use hashing::{MOVE_TO_SECRET, is_script};
@@ -54,7 +55,7 @@ fn refusals(layout: &Layout<'_>) -> Vec<Finding> {
     let loose = layout.pick(&layout.parts.pass_through);
     let mut findings = validate::duplicates(&loose, layout.namespace);
     findings.extend(loose.into_iter().filter_map(validate::numeric_version));
-    findings.extend(layout.parts.groups.iter().flat_map(|group| layout.validate(group)));
+    findings.par_extend(layout.parts.groups.par_iter().flat_map_iter(|group| layout.validate(group)));
     findings
 }
 
