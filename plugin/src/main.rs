@@ -18,6 +18,10 @@ use cli::{Cli, Command};
 use error::{Outcome, Result};
 use ui::Ui;
 
+/// A fleet is millions of small allocations, made on several threads.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let ui = Ui::new();
     let result = match completion::kubectl_request() {
