@@ -1,29 +1,33 @@
 # Scenarios mostly wait on controllers, so more of them than there are cores run side by side.
 export RUST_TEST_THREADS ?= 6
 
+BIN := $(or $(CARGO_TARGET_DIR),target)/debug
+SANDBOX := $(BIN)/capx-sandbox
+WITH_TOOLS := PATH="$$($(SANDBOX) path):$$PATH"
+
 .PHONY: demo bench test binaries setup sandbox
 
 # Runs every test. Those marked #[ignore] need CAPX_UPSTREAM.
 test: setup
 ifdef CAPX_UPSTREAM
-	CAPX_UPSTREAM=$(abspath $(CAPX_UPSTREAM)) cargo test --workspace --no-fail-fast -- --include-ignored
+	$(WITH_TOOLS) CAPX_UPSTREAM=$(abspath $(CAPX_UPSTREAM)) cargo test --workspace --no-fail-fast -- --include-ignored
 else
-	cargo test --workspace --no-fail-fast
+	$(WITH_TOOLS) cargo test --workspace --no-fail-fast
 	@echo "Left out, because CAPX_UPSTREAM is not set:"
 	@cargo test --quiet --workspace --tests -- --list --ignored | sed -n 's/\(.*\): test$$/  \1/p'
 endif
 
 # Rolls out three commits on the sandbox, and cleans up.
 demo: binaries
-	$(or $(CARGO_TARGET_DIR),target)/debug/capx-sandbox setup --without-flux
-	$(or $(CARGO_TARGET_DIR),target)/debug/capx-demo
+	$(SANDBOX) setup --without-flux
+	$(BIN)/capx-demo
 
 binaries:
 	cargo build --workspace --bins
 
 # Fetches and builds the sandbox's programs, once, outside the checkout.
 setup: binaries
-	$(or $(CARGO_TARGET_DIR),target)/debug/capx-sandbox setup
+	$(SANDBOX) setup
 
 # Runs a management cluster until Ctrl-C.
 sandbox:

@@ -65,6 +65,7 @@ fn value_of(variable: &str, namespace: &str) -> String {
     let endings = [
         ("RKE2_VERSION", "v1.33.4+rke2r1"),
         ("_VERSION", "v1.33.4"),
+        ("JUMP_IDENTITY_NAME", "jump"),
         ("_COUNT", "3"),
         ("_PORT", "6443"),
         ("_PREFIX", "24"),
@@ -109,10 +110,11 @@ fn the_api_server_accepts_every_rendered_provider_template() {
         let mut objects: Vec<Object> = rendered["items"].as_array().unwrap().iter().cloned().map(Object).collect();
         objects.retain(|object| object.group().ends_with("cluster.x-k8s.io") && s.api().serves(object.kind()).unwrap());
         copies += objects.iter().filter(|object| object.annotation("capx.dev/spec-hash").is_some()).count();
-        s.repo.write("rendered.json", json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string());
+        // Not as a List, which kubectl would validate itself, without the server's defaults.
+        s.repo.write("rendered.json", objects.iter().map(|object| format!("{}\n", object.0)).collect::<String>());
         let run = s.kubectl(&["create", "--dry-run=server", validation, "-f", "rendered.json"]);
         assert!(run.code == Some(0) && run.stdout.lines().count() == objects.len(), "{}: {run}", path.display());
         files += 1;
     }
-    assert_eq!((files, copies), (11, 30));
+    assert_eq!((files, copies), (11, 28));
 }

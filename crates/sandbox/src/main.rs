@@ -13,6 +13,8 @@ enum Command {
         #[arg(long)]
         without_flux: bool,
     },
+    /// Print the directory that holds kubectl, kustomize, Helm and Lua.
+    Path,
     /// Run a management cluster until Ctrl-C.
     Up,
 }
@@ -20,6 +22,7 @@ enum Command {
 fn main() -> Result<()> {
     match Command::parse() {
         Command::Setup { without_flux } => capx_sandbox::set_up(!without_flux),
+        Command::Path => Program::Kubectl.dir().map(|dir| println!("{}", dir.display())),
         Command::Up => up(),
     }
 }

@@ -170,7 +170,7 @@ fn what_a_class_patch_does_is_unknown_and_fails_the_limit() {
 fn a_pool_without_its_cluster_is_not_taken_for_harmless() {
     let workspace = Workspace::with_example("plain");
     workspace.edit("new/workers.yaml", "v1.33.4", "v1.33.5");
-    let ran = workspace.capx("plan -f new/workers.yaml --base old/workers.yaml --max-replacements 9");
+    let ran = workspace.capx("plan -f new/workers.yaml --base old/workers.yaml --max-replacements 9 --fail-on-unknown");
     ran.exits(1).says("update MachineDeployment default/demo-workers, which may replace machines");
 }
 

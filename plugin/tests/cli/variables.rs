@@ -8,7 +8,7 @@ const WORKERS: &str = "replace 2 machines of MachineDeployment demo-workers";
 fn a_variable_without_a_value_is_unknown() {
     let workspace = Workspace::with_example("plain");
     workspace.edit("new/workers.yaml", "t3.large", "${SIZE}");
-    let report = workspace.plan("--max-replacements 99 -o json").exits(1).json();
+    let report = workspace.plan("--max-replacements 99 --fail-on-unknown -o json").exits(1).json();
     assert_eq!(report["clusters"][0]["steps"][0]["machines"]["certainty"], "unknown");
     assert_eq!(report["unresolvedVariables"], json!(["SIZE"]));
 
