@@ -109,6 +109,7 @@ fn the_api_server_accepts_every_rendered_provider_template() {
         let rendered = s.capx(&["render", "-f", "template.yaml", "-o", "json"]).succeeds().json();
         let mut objects: Vec<Object> = rendered["items"].as_array().unwrap().iter().cloned().map(Object).collect();
         objects.retain(|object| object.group().ends_with("cluster.x-k8s.io") && s.api().serves(object.kind()).unwrap());
+        objects.iter_mut().for_each(|object| drop(object.remove("metadata.namespace")));
         copies += objects.iter().filter(|object| object.annotation("capx.dev/spec-hash").is_some()).count();
         // Not as a List, which kubectl would validate itself, without the server's defaults.
         s.repo.write("rendered.json", objects.iter().map(|object| format!("{}\n", object.0)).collect::<String>());
