@@ -23,6 +23,8 @@ pub enum Problem {
     TextAfterSeparator,
     #[error("a second document starts without `---`; put `---` on a line of its own before it")]
     MissingSeparator,
+    #[error("lines end in CR alone, so kubectl sees no `---` between the documents; save it with LF or CRLF line ends")]
+    LoneCarriageReturn,
     #[error("invalid YAML: {cause}; {advice}")]
     Yaml { cause: String, advice: &'static str },
     #[error("invalid JSON: {cause}; correct the syntax")]

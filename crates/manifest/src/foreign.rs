@@ -105,7 +105,7 @@ fn mentions_manifest(text: &str) -> bool {
 /// Whether a file that cannot be parsed is sound for the tool that it was written for.
 pub(crate) fn is_other_dialect(file: &str, text: &str, problem: &Problem) -> bool {
     let excusable = match problem {
-        Problem::NotFinite | Problem::BinaryTag | Problem::TextAfterSeparator => true,
+        Problem::NotFinite | Problem::BinaryTag | Problem::TextAfterSeparator | Problem::LoneCarriageReturn => true,
         // JSON with comments, as in tsconfig.json.
         Problem::Json { .. } | Problem::Yaml { .. } => {
             is_named_json(file) && text.lines().any(|line| line.trim_start().starts_with("//") || line.contains("/*"))

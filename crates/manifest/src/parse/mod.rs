@@ -34,7 +34,7 @@ pub(crate) struct Parsed {
 /// The documents that are not empty. `file` only decides which syntax an error is told in.
 pub(crate) fn documents(file: &str, text: &str) -> Result<Vec<Parsed>, Fault> {
     if !text.trim_start().starts_with('{') {
-        return yaml_documents(text);
+        return yaml_documents(text).map_err(|fault| blame_line_ends(fault, text));
     }
     // A brace also opens a YAML flow map, and `---` may stand between JSON objects.
     json::documents(text).or_else(|json_fault| {
@@ -46,6 +46,12 @@ pub(crate) fn documents(file: &str, text: &str) -> Result<Vec<Parsed>, Fault> {
             if is_json && yaml_fault.problem != Problem::ConflictMarker { json_fault } else { yaml_fault }
         })
     })
+}
+
+fn blame_line_ends(fault: Fault, text: &str) -> Fault {
+    let is_about_separator = matches!(fault.problem, Problem::MissingSeparator | Problem::TextAfterSeparator);
+    let is_hidden = text.contains("---\r") || text.contains("\r---");
+    if is_about_separator && is_hidden { Problem::LoneCarriageReturn.at(fault.line) } else { fault }
 }
 
 pub(crate) fn is_named_json(file: &str) -> bool {

@@ -31,6 +31,8 @@ fn a_broken_body_is_refused_at_its_line() {
         ("a: 1\nb: hunter2\u{7}\n", 2, "control characters"),
         ("<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> other\n", 1, "conflict"),
         ("--- hunter2\n", 1, "`---`"),
+        ("a: 1\r---\rkind: B\r", 1, "CR alone"),
+        ("---\rkind: B\r", 1, "CR alone"),
         ("...\nkind: B\n", 1, "second document"),
         ("---\nspec: {a: hunter2}\n", 2, "stray `---`"),
         ("---\nhunter2\n", 2, "not a Kubernetes object"),
