@@ -72,8 +72,10 @@ fn at_first_sight_capx_waits_for_resume_and_reports_an_earlier_in_place_edit() {
     s.capx(&["status", &s.name]).exits(1).says(IMAGES[1]).says("resume");
     assert_eq!(s.cluster_writes(), 0);
 
-    s.capx(&["resume", &s.name]).succeeds().says(IMAGES[1]);
-    s.wait_for_state("Ready");
+    s.as_planned(Effect::replaces(&[(&workers, 1)]), || {
+        s.capx(&["resume", &s.name]).succeeds().says(IMAGES[1]);
+        s.wait_for_state("Ready");
+    });
     let built: Vec<_> = s.machines_of(&workers).into_iter().map(|machine| (machine.image, machine.commands)).collect();
     assert_eq!(built[1..], [(IMAGES[1].to_owned(), vec!["echo edited".to_owned()])]);
     assert_eq!((s.machines().len(), s.bastions().len()), (3, 1));

@@ -79,12 +79,16 @@ fn the_order_of_arrival_does_not_matter_and_a_refused_revert_lands_nothing() {
     in_order(&s.name, "standard.class");
     wait_for(&s, &s.name, "Ready");
 
-    upgrade("v1.34.1", IMAGE, IMAGES[1]);
-    in_order("standard.class", &s.name);
-    wait_for(&s, &s.name, "Ready");
-    upgrade("v1.34.2", IMAGE, IMAGES[2]);
-    in_order(&s.name, "standard.class");
-    wait_for(&s, &s.name, "Ready");
+    let plane = s.names("KubeadmControlPlane").remove(0);
+    for (version, image, first, second) in
+        [("v1.34.1", IMAGES[1], "standard.class", &*s.name), ("v1.34.2", IMAGES[2], &s.name, "standard.class")]
+    {
+        upgrade(version, IMAGE, image);
+        s.as_planned(Effect::replaces(&[(&plane, 1)]), || {
+            in_order(first, second);
+            wait_for(&s, &s.name, "Ready");
+        });
+    }
     let built: Vec<_> = s.machines().into_iter().map(|it| format!("{} {}", it.version, it.image)).collect();
     assert_eq!(
         built,

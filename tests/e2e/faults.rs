@@ -62,7 +62,7 @@ fn sigkill_at_random_writes_replaces_each_machine_once() {
     };
     stagger_to(2);
     [&plane, &workers].iter().for_each(|name| s.repo.set("AWSMachineTemplate", name, IMAGE, IMAGES[1]));
-    stagger_to(4);
+    s.as_planned(Effect::replaces(&[(&plane, 1), (&workers, 1)]), || stagger_to(4));
     let built: Vec<_> = s.machines()[2..].iter().map(|it| (it.owner.clone(), it.image.clone())).collect();
     assert_eq!(built, [plane, workers].map(|owner| (owner, IMAGES[1].to_owned())));
 }

@@ -236,17 +236,22 @@ fn a_running_cluster_moves_from_flux_to_capx_and_back() {
     s.repo.set("KubeadmControlPlane", &plane, "spec.version", "v1.34.1");
     s.repo.set("MachineDeployment", &workers, "spec.template.spec.version", "v1.34.1");
     s.repo.set("AWSMachineTemplate", &workers, "spec.template.spec.ami.id", IMAGES[1]);
-    sources.commit("GitRepository", "Upgrade, with a new bastion");
-    let revision = published(&s, "revision");
-    // A health wait keeps Flux from applying, so a second Kustomization without one does that all the time.
-    let mut eager = s.get("Kustomization", SOURCE);
-    eager.set("metadata", json!({"name": "eager", "namespace": s.name}));
-    eager.set("spec.wait", false);
-    eager.set("spec.prune", false);
-    s.api().create(&eager).unwrap();
-    wait_until_applied(&s, &revision);
-    let machines = s.list("Machine");
-    assert_eq!(machines.iter().map(|machine| machine.str("spec.version")).collect::<Vec<_>>(), [Some("v1.34.1"); 2]);
+    s.as_planned(Effect { bastions_recreated: 1, ..Effect::replaces(&[(&plane, 1), (&workers, 1)]) }, || {
+        sources.commit("GitRepository", "Upgrade, with a new bastion");
+        let revision = published(&s, "revision");
+        // A health wait keeps Flux from applying, so a second Kustomization without one does that all the time.
+        let mut eager = s.get("Kustomization", SOURCE);
+        eager.set("metadata", json!({"name": "eager", "namespace": s.name}));
+        eager.set("spec.wait", false);
+        eager.set("spec.prune", false);
+        s.api().create(&eager).unwrap();
+        wait_until_applied(&s, &revision);
+        let machines = s.list("Machine");
+        assert_eq!(
+            machines.iter().map(|machine| machine.str("spec.version")).collect::<Vec<_>>(),
+            [Some("v1.34.1"); 2]
+        );
+    });
     let bastions = s.bastions();
     let bastions: Vec<_> = bastions.iter().map(|it| (it.image.as_str(), it.is_running())).collect();
     assert_eq!(bastions, [(IMAGES[0], false), (IMAGES[1], true)]);

@@ -131,32 +131,41 @@ impl Scenario {
         Effect::planned(&run.json())
     }
 
-    /// Commits the working tree and follows it to Ready on the real controllers. What happens must be `expected`,
-    /// and so must what `plan` said before: the same machines for each holder, the same bastions, the same order.
+    /// Commits the working tree and follows it to Ready on the real controllers, [as planned](Self::as_planned).
     #[track_caller]
     pub fn commit_as_planned(&self, message: &str, expected: Effect) {
-        self.commit_with_bastions(message, expected, || self.bastions(), || self.machines());
+        self.as_planned(expected, || self.commit_until_ready(message));
     }
 
-    /// As [`Scenario::commit_as_planned`], with the records of a stand-in.
     #[track_caller]
-    pub fn commit_with_bastions(
-        &self,
-        message: &str,
-        expected: Effect,
-        bastions: impl Fn() -> Vec<Instance>,
-        machines: impl Fn() -> Vec<MachineRecord>,
-    ) {
-        assert_eq!(self.planned(&[]), expected, "the live plan of {message:?}");
-        let before = (machines(), bastions());
+    pub fn commit_until_ready(&self, message: &str) {
         self.repo.commit(message);
         self.wait_until_ready();
-        let happened = || Effect::observed(&before.0, &machines(), [before.1.clone(), bastions()]);
+    }
+
+    /// Plans the working tree, which `roll_out` then brings to its end. What happens must be `expected`, and so must
+    /// the plan: the same machines for each holder, the same bastions, the same order.
+    #[track_caller]
+    pub fn as_planned(&self, expected: Effect, roll_out: impl FnOnce()) {
+        self.as_planned_in((|| self.machines(), || self.bastions()), expected, roll_out);
+    }
+
+    /// As [`Scenario::as_planned`], with the records of a stand-in.
+    #[track_caller]
+    pub fn as_planned_in(
+        &self,
+        (machines, bastions): (impl Fn() -> Vec<MachineRecord>, impl Fn() -> Vec<Instance>),
+        expected: Effect,
+        roll_out: impl FnOnce(),
+    ) {
+        assert_eq!(self.planned(&[]), expected, "the live plan");
+        let before = (machines(), bastions());
+        roll_out();
         // The records are kept by a watch of their own, which may be a moment behind capx.
         eventually("the records", PATIENCE, || {
             machines().iter().filter(|it| it.deleted.is_none()).count() == self.recorded(&before.0)
         });
-        assert_eq!(happened(), expected, "what {message:?} did");
+        assert_eq!(Effect::observed(&before.0, &machines(), [before.1, bastions()]), expected, "what happened");
     }
 
     fn recorded(&self, records: &[MachineRecord]) -> usize {

@@ -76,14 +76,16 @@ fn a_sidecar_that_is_killed_after_each_write_ends_with_one_new_bastion() {
     let tripwire = Tripwire::start(&s);
     let is_done = || s.bastions().len() > 1 && s.rollout_in(&s.name, "Ready").is_ok();
     let mut kills = 0;
-    while !is_done() {
-        tripwire.allow(1);
-        let sidecar = s.sidecar(&["--kubeconfig", tripwire.kubeconfig().to_str().unwrap()]);
-        eventually("one write", PATIENCE, || tripwire.is_tripped());
-        sidecar.kill();
-        kills += 1;
-        assert!(kills < 60, "it does not converge");
-    }
+    s.as_planned(Effect::recreates_bastion(), || {
+        while !is_done() {
+            tripwire.allow(1);
+            let sidecar = s.sidecar(&["--kubeconfig", tripwire.kubeconfig().to_str().unwrap()]);
+            eventually("one write", PATIENCE, || tripwire.is_tripped());
+            sidecar.kill();
+            kills += 1;
+            assert!(kills < 60, "it does not converge");
+        }
+    });
     // The rollout, off, on, the end of the cycle, and Ready.
     assert!(kills >= 5, "{kills}");
     assert_eq!(history(&s.bastions()), succession(&IMAGES[..2]));

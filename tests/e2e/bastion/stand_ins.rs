@@ -43,7 +43,7 @@ impl Site {
 
     #[track_caller]
     fn commit(&self, message: &str, expected: Effect) {
-        self.s.commit_with_bastions(message, expected, || self.instances(), Vec::new);
+        self.s.as_planned_in((Vec::new, || self.instances()), expected, || self.s.commit_until_ready(message));
     }
 
     /// What every provider that can recreate must do, given where its image and a harmless field lie.
