@@ -71,6 +71,12 @@ pub fn same_owner(left: &str, right: &str) -> bool {
     left == right || (left.starts_with(APPLY_SOURCE) && right.starts_with(APPLY_SOURCE))
 }
 
+/// The directory that a source reads, from its name: a sidecar's is `URL//PATH`. Empty is the top, or not known.
+pub fn source_path(source: &str) -> &str {
+    let after_scheme = source.split_once("://").map_or(source, |(_, rest)| rest);
+    after_scheme.split_once("//").map_or("", |(_, path)| path)
+}
+
 impl Rollout {
     pub fn from_object(object: &Object) -> Result<Self, serde_json::Error> {
         let annotation = |key| object.annotation(key).map(str::to_owned);

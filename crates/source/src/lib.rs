@@ -23,6 +23,7 @@ pub use cache::{Cache, Update};
 pub use content::{ContentId, SourceFile};
 pub use error::Error;
 pub use listing::{Entry, Listing, Revision, Snapshot};
+pub use local::path_in_repository;
 pub use options::{HelmOptions, Options};
 pub use redact::display_url;
 pub use remote::{FetchError, Remote, RemoteConfig};

@@ -75,23 +75,34 @@ struct Commits<'r> {
 
 impl Commits<'_> {
     fn locate(&mut self, path: &Path) -> Result<(&Commit, Place), Error> {
-        let outside = |cause: &str| Error::NotInRepository { path: path.into(), cause: cause.to_owned() };
-        let absolute = clean(&std::path::absolute(path).map_err(Error::io(path))?);
-        // The path itself may have been deleted since.
-        let directory = absolute.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(&absolute);
-        let repository = Repository::discover(directory).map_err(|error| match error.code() {
-            ErrorCode::NotFound => outside("no .git above it"),
-            _ => outside(error.message()),
-        })?;
-        let work_tree = repository.workdir().ok_or_else(|| outside("the repository is bare"))?;
-        let work_tree = fs::canonicalize(work_tree).map_err(Error::io(path))?;
-        let real = path_within(&work_tree, &absolute).ok_or_else(|| outside("it is outside the work tree"))?;
+        let (repository, work_tree, real) = discover(path)?;
         let commit = match self.by_work_tree.entry(work_tree) {
             Slot::Occupied(known) => known.into_mut(),
             Slot::Vacant(slot) => slot.insert(open(repository, self.revision)?),
         };
         Ok((commit, Place::new(path, &real)))
     }
+}
+
+/// Where `path` lies in the Git repository that holds it; empty for its top.
+pub fn path_in_repository(path: &Path) -> Result<PathBuf, Error> {
+    discover(path).map(|(_, _, within)| within)
+}
+
+/// The repository that holds `path`, its work tree, and the path within that.
+fn discover(path: &Path) -> Result<(Repository, PathBuf, PathBuf), Error> {
+    let outside = |cause: &str| Error::NotInRepository { path: path.into(), cause: cause.to_owned() };
+    let absolute = clean(&std::path::absolute(path).map_err(Error::io(path))?);
+    // The path itself may have been deleted since.
+    let directory = absolute.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(&absolute);
+    let repository = Repository::discover(directory).map_err(|error| match error.code() {
+        ErrorCode::NotFound => outside("no .git above it"),
+        _ => outside(error.message()),
+    })?;
+    let work_tree = repository.workdir().ok_or_else(|| outside("the repository is bare"))?;
+    let work_tree = fs::canonicalize(work_tree).map_err(Error::io(path))?;
+    let real = path_within(&work_tree, &absolute).ok_or_else(|| outside("it is outside the work tree"))?;
+    Ok((repository, work_tree, real))
 }
 
 /// Follows only the symlinks on the way into the work tree: those inside it may have led elsewhere at the revision.

@@ -13,7 +13,7 @@ use crate::input::{Input, Selection};
 use crate::output::Format;
 use crate::ui::{Ui, printable};
 
-const DEFAULT_SOURCE: &str = "wrap";
+pub const DEFAULT_SOURCE: &str = "wrap";
 
 #[derive(Debug, Args)]
 pub struct WrapArgs {

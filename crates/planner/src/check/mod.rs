@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 pub(crate) use hashing::{MOVE_TO_SECRET, is_script};
-pub(crate) use layout::Layout;
+pub use layout::Layout;
 
 use crate::bundle::BundleOptions;
 use crate::finding::{Finding, Severity};

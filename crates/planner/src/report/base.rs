@@ -111,6 +111,6 @@ fn pass_through(base: &Layout<'_>, head: &Layout<'_>) -> Vec<PassThrough> {
     found.into_iter().map(entry).collect()
 }
 
-fn rebuilds(old: &Object, new: &Object) -> bool {
+pub(super) fn rebuilds(old: &Object, new: &Object) -> bool {
     Role::of(new).is_some_and(|role| !Build::of(old, role).matches(&Build::of(new, role)))
 }

@@ -59,7 +59,7 @@ pub struct Located<Kind> {
 }
 
 impl<Kind> Located<Kind> {
-    fn new(kind: Kind, object: Key, message: String, fix: String, origin: Origin) -> Self {
+    pub(super) fn new(kind: Kind, object: Key, message: String, fix: String, origin: Origin) -> Self {
         let file = Some(origin.file.to_string()).filter(|file| !file.is_empty());
         Self { kind, object, message, fix, file, line: Some(origin.line).filter(|line| *line > 0) }
     }

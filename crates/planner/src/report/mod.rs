@@ -2,16 +2,18 @@
 
 mod base;
 mod entry;
+mod live;
 mod steps;
 
 use std::collections::BTreeSet;
 
-use capx_manifest::{Document, Key, Object};
+use capx_manifest::{Key, Object};
 use jiff::Timestamp;
 use serde::Serialize;
 
 pub use base::against_base;
 pub use entry::{Entry, Fate, Located};
+pub use live::{Tried, Verdict, against_live, leaving_live, pass_through_live};
 pub use steps::PlannedStep;
 
 use crate::bundle::BundleOptions;
@@ -79,14 +81,6 @@ pub struct PassThrough {
     pub may_replace_machines: bool,
 }
 
-/// What applying `documents` does to the observed clusters. It says nothing of objects that they do not hold.
-pub fn against_live(documents: &[Document], observed: &dyn Observed, options: &Options<'_>) -> Report {
-    let head = Layout::of(documents.iter().collect(), options.namespace);
-    let chosen = head.parts.groups.iter().filter(|group| (options.selector)(&head.documents[group.subject].object));
-    let wanted = chosen.flat_map(|group| with_class(&head, group)).collect();
-    Report::of(&head, &wanted, observed, options).finish(options.secrets)
-}
-
 /// The keys of a group's subject and of its class.
 fn with_class<'a>(layout: &'a Layout<'_>, group: &'a Group) -> impl Iterator<Item = &'a Key> {
     let class = group.class.map(|class| &layout.parts.groups[class]);
@@ -129,6 +123,17 @@ impl Report {
         let duplicates = validate::duplicates(&head.pick(&head.parts.pass_through), head.namespace);
         report.refusals = duplicates.into_iter().map(Located::from).collect();
         report
+    }
+
+    /// Joins the reports of two parts of one commit.
+    pub fn and(mut self, other: Self) -> Self {
+        self.classes.extend(other.classes);
+        self.clusters.extend(other.clusters);
+        self.pass_through.extend(other.pass_through);
+        self.refusals.extend(other.refusals);
+        self.unresolved_variables.extend(other.unresolved_variables);
+        self.summary = self.summarize();
+        self
     }
 
     fn finish(mut self, secrets: &Secrets) -> Self {

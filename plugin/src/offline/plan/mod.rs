@@ -62,7 +62,7 @@ pub fn run(args: &PlanArgs, connection: &Connection, ui: &Ui) -> Result<Outcome>
     };
     let report = match &args.base {
         Some(base) => against_base(args, &Base::named(base, &args.input)?, options)?,
-        None => block_on(live::report(args, connection, options))?,
+        None => block_on(live::report(args, connection, options, ui))?,
     };
     match args.output {
         None => ui.lines(text::lines(&report))?,
