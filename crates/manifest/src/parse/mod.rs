@@ -50,8 +50,10 @@ pub(crate) fn documents(file: &str, text: &str) -> Result<Vec<Parsed>, Fault> {
 
 fn blame_line_ends(fault: Fault, text: &str) -> Fault {
     let is_about_separator = matches!(fault.problem, Problem::MissingSeparator | Problem::TextAfterSeparator);
-    let is_hidden = text.contains("---\r") || text.contains("\r---");
-    if is_about_separator && is_hidden { Problem::LoneCarriageReturn.at(fault.line) } else { fault }
+    match text.find("\r---").or_else(|| text.find("---\r")).filter(|_| is_about_separator) {
+        Some(hidden) => Problem::LoneCarriageReturn.at(1 + text::newlines(&text.as_bytes()[..hidden])),
+        None => fault,
+    }
 }
 
 pub(crate) fn is_named_json(file: &str) -> bool {
