@@ -54,6 +54,10 @@ impl DerivedNames {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn extend(&mut self, later: &Self) {
         self.0.extend(later.0.iter().cloned());
     }

@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Read};
 use capx_manifest::{Document, Object, Origin, limits, read, read_value};
 use capx_planner::{check, keys, protect, render};
 use clap::Args;
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::{DEFAULT_NAMESPACE, refuse};
@@ -52,7 +53,7 @@ fn rendered(documents: Vec<Document>, namespace: Option<&str>) -> Result<Vec<Obj
         return Err(refuse(&errors));
     }
     let mut objects = render::render(documents.into_iter().map(|document| document.object).collect(), namespace);
-    objects.iter_mut().filter(|object| object.annotation(keys::SPEC_HASH).is_some()).for_each(protect::mark);
+    objects.par_iter_mut().filter(|object| object.annotation(keys::SPEC_HASH).is_some()).for_each(protect::mark);
     Ok(objects)
 }
 
