@@ -26,6 +26,8 @@ pub(super) const KUBERNETES: Environment = Environment {
 
 pub(super) const HELM_3: Environment = Environment { name: "helm3", packages: &["kubernetes-helm==3.19.0"] };
 
+pub(super) const SOPS: Environment = Environment { name: "sops", packages: &["go-sops==3.13.1", "age==1.3.1"] };
+
 impl Environment {
     pub fn prefix(&self) -> Result<PathBuf> {
         let progress = format!("fetching {} from conda-forge", self.packages.join(", "));

@@ -21,6 +21,8 @@ pub enum Program {
     /// Lua 5.1, the dialect of Argo CD's health checks.
     Lua,
     Moto,
+    Sops,
+    AgeKeygen,
 }
 
 impl Program {
@@ -35,6 +37,8 @@ impl Program {
             Self::Helm4 | Self::Helm3 => "helm",
             Self::Lua => "lua",
             Self::Moto => "moto_server",
+            Self::Sops => "sops",
+            Self::AgeKeygen => "age-keygen",
         }))
     }
 
@@ -43,6 +47,7 @@ impl Program {
         let prefix = match self {
             Self::Helm3 => conda::HELM_3.prefix(),
             Self::Moto => moto::venv(),
+            Self::Sops | Self::AgeKeygen => conda::SOPS.prefix(),
             _ => conda::KUBERNETES.prefix(),
         };
         Ok(prefix?.join("bin"))
@@ -51,7 +56,9 @@ impl Program {
 
 /// Installs all that is not yet in the cache.
 pub fn set_up(with_flux: bool) -> Result<()> {
-    for program in [Program::Kubectl, Program::Helm3, Program::Moto] {
+    for program in
+        [Program::Kubectl, Program::Helm3, Program::Moto].into_iter().chain(with_flux.then_some(Program::Sops))
+    {
         program.path()?;
     }
     let flux = with_flux.then_some(&go::FLUX);

@@ -1,149 +1,14 @@
-//! The sidecar beside Flux's real kustomize-controller. `ArtifactServer` stands in for source-controller.
+//! Moving clusters from a pruning Kustomization to capx, and back.
 
 use std::collections::BTreeSet;
 
-use capx_tests::*;
-
-const SOURCE: &str = "fleet";
-const WRAPPED: &str = "wrapped";
-const PRUNE: &str = "kustomize.toolkit.fluxcd.io/prune";
-
-struct Sources<'a> {
-    s: &'a Scenario,
-    server: ArtifactServer,
-}
-
-impl<'a> Sources<'a> {
-    fn start(s: &'a Scenario) -> Self {
-        Flux::install_source_crds(s.server()).unwrap();
-        Self { s, server: ArtifactServer::start(s.api()).unwrap() }
-    }
-
-    /// Commits the working tree, makes it the source's artifact, and gives the revision.
-    fn commit(&self, kind: &str, message: &str) -> String {
-        let revision = format!("main@sha1:{}", self.s.repo.commit(message));
-        self.server.publish(kind, &self.s.name, SOURCE, &revision, self.s.repo.archive()).unwrap();
-        revision
-    }
-}
-
-fn publisher(s: &Scenario, address: &str, extra: &[&str]) -> Sidecar {
-    let (url, state) = (format!("http://{address}"), s.home().join("state"));
-    let source = ["--flux-source", "GitRepository/fleet", "--state-dir", state.to_str().unwrap()];
-    let target = ["--publish", WRAPPED, "--publish-url", &url, "--listen", address];
-    s.spawn_sidecar(s.sidecar_command(&[&source[..], &target, extra].concat()))
-}
-
-fn free_address() -> String {
-    format!("127.0.0.1:{}", free_port().unwrap())
-}
-
-/// The shipped Kustomization, made to apply again and again.
-fn point_kustomization(s: &Scenario, kind: &str, name: &str) {
-    let mut kustomization = parse_yaml(include_str!("../../deploy/flux/fleet.yaml")).unwrap().pop().unwrap();
-    kustomization.set("metadata.namespace", s.name.as_str());
-    kustomization.set("spec.sourceRef", json!({"kind": kind, "name": name}));
-    kustomization.set("spec.path", "./");
-    kustomization.set("spec.interval", "3s");
-    kustomization.set("spec.wait", kind == "ExternalArtifact");
-    kustomization.set("spec.postBuild", json!({"substitute": {"name": s.name, "team": "blue"}}));
-    s.api().apply("operator", &kustomization).unwrap();
-}
-
-/// Flux records a revision as applied only once its health wait has passed.
-#[track_caller]
-fn wait_until_applied(s: &Scenario, revision: &str) {
-    eventually("Flux to apply", PATIENCE, || {
-        let status = s.get("Kustomization", SOURCE).0["status"].clone();
-        if status["lastAppliedRevision"] == revision { Ok(()) } else { Err(status["conditions"].to_string()) }
-    });
-}
-
-/// A field of the artifact that was published for HEAD.
-#[track_caller]
-fn published(s: &Scenario, field: &str) -> String {
-    s.wait_for_sync();
-    s.get("ExternalArtifact", WRAPPED).0["status"]["artifact"][field].as_str().unwrap().to_owned()
-}
-
-#[track_caller]
-fn wait_for_error(s: &Scenario, text: &str) {
-    eventually(text, PATIENCE, || {
-        let record = s.list("RolloutSource").pop().unwrap_or_default();
-        if record.str("status.error").is_some_and(|it| it.contains(text)) { Ok(()) } else { Err(record.0) }
-    });
-}
+use super::*;
 
 /// The UID of each Cluster API object that Git could state.
 fn identities(s: &Scenario) -> BTreeSet<String> {
     let kinds = ["Cluster", "AWSCluster", "KubeadmControlPlane", "MachineDeployment"];
     let objects = kinds.iter().chain(&["AWSMachineTemplate", "KubeadmConfigTemplate"]).flat_map(|kind| s.list(kind));
     objects.filter(|it| !it.is_deleting()).map(|it| format!("{} {:?}", it.key(), it.uid())).collect()
-}
-
-/// A cluster whose infrastructure never comes, so that it gets no machines.
-fn idle_cluster(s: &Scenario) -> Vec<Object> {
-    let mut objects = s.plain_cluster().pool("workers", 0).build();
-    let infrastructure = objects.iter_mut().filter(|object| object.kind() == "AWSCluster");
-    infrastructure.for_each(|object| object.set_annotation("cluster.x-k8s.io/managed-by", "nobody"));
-    objects
-}
-
-#[test]
-fn the_sidecar_applies_both_kinds_of_source_and_checks_their_digests() {
-    let s = Scenario::new("fluxsource");
-    let sources = Sources::start(&s);
-    s.repo.write_objects("clusters/cluster.yaml", &idle_cluster(&s));
-    s.repo.write("elsewhere.yaml", "kind: [broken");
-    for kind in ["GitRepository", "OCIRepository"] {
-        let source = format!("{kind}/{}/{SOURCE}", s.name);
-        let flags = ["--flux-source", &source, "--path", "clusters", "--source-name", "flux", "--interval", "24h"];
-        let _sidecar = s.spawn_sidecar(s.sidecar_command(&flags));
-        wait_for_error(&s, &format!("there is no {source}"));
-
-        s.repo.edit("Cluster", &s.name, |cluster| cluster.set_label("source", kind));
-        let revision = sources.commit(kind, kind);
-        s.wait_for_sync();
-        assert_eq!(s.get("ClusterRollout", &s.name).annotation("capx.dev/revision"), Some(&*revision));
-
-        let forged = json!({"artifact": {"revision": "forged", "digest": format!("sha256:{}", "0".repeat(64))}});
-        s.api().patch_status(&s.get(kind, SOURCE), forged).unwrap();
-        wait_for_error(&s, "digest");
-        assert_eq!(s.get("RolloutSource", "flux").str("status.revision"), Some(&*revision));
-    }
-}
-
-#[test]
-fn the_last_good_artifact_is_served_through_errors_and_restarts() {
-    let s = Scenario::new("fluxpublish");
-    let (sources, address) = (Sources::start(&s), free_address());
-    s.repo.write_objects("cluster.yaml", &idle_cluster(&s));
-    sources.commit("GitRepository", "Add a cluster");
-    let sidecar = publisher(&s, &address, &[]);
-    let (first, path) = (published(&s, "revision"), format!("/{}", published(&s, "path")));
-    let archive = sidecar.get(&path).unwrap();
-    assert_eq!((archive.0, sidecar.get("/artifacts/published").unwrap().0), (200, 404));
-    assert!(s.list("ClusterRollout").is_empty());
-
-    s.repo.write("cluster.yaml", format!("# A comment.\n{}", s.repo.read("cluster.yaml")));
-    sources.commit("GitRepository", "Add a comment");
-    assert_eq!(published(&s, "revision"), first);
-
-    s.repo.remove_file("cluster.yaml");
-    s.repo.write("README.md", "Nothing is left.");
-    sources.commit("GitRepository", "Remove everything");
-    wait_for_error(&s, "Flux would prune everything");
-    sidecar.kill();
-    let mut sidecar = publisher(&s, &address, &[]);
-    sidecar.wait_until_ready();
-    assert_eq!(sidecar.get(&path).unwrap(), archive);
-
-    s.repo.revert();
-    sources.commit("GitRepository", "Bring it back");
-    s.wait_for_sync();
-    s.api().delete("ExternalArtifact", &s.name, WRAPPED).unwrap();
-    let is_back = |artifact: Object| artifact.str("status.artifact.revision") == Some(&first);
-    eventually("the same artifact", PATIENCE, || s.find("ExternalArtifact", WRAPPED).is_some_and(is_back));
 }
 
 #[test]
@@ -280,30 +145,4 @@ fn a_running_cluster_moves_from_flux_to_capx_and_back() {
     s.wait_until_settled();
     assert_eq!((in_use().collect::<Vec<_>>(), living()), before);
     assert_eq!((s.machines().len(), s.bastions().len()), (4, 2));
-}
-
-#[test]
-fn the_shipped_component_makes_the_sidecar_publish_what_the_shipped_kustomization_applies() {
-    let s = Scenario::new("fluxdeploy");
-    let deploy = concat!(env!("CARGO_MANIFEST_DIR"), "/../deploy");
-    Run::of(s.command("cp").args(["-R", deploy, "."])).succeeds();
-    s.repo.write("kustomization.yaml", "resources: [deploy]\ncomponents: [deploy/flux]\n");
-    let built = parse_yaml(&s.kubectl(&["kustomize", "."]).succeeds().stdout).unwrap();
-    let deployment = built.iter().find(|object| object.kind() == "Deployment").unwrap();
-    let settings = deployment.items("spec.template.spec.containers")[0]["env"].as_array().unwrap();
-
-    let mut command = s.sidecar_command(&[]);
-    for setting in settings {
-        let [name, value] = ["name", "value"].map(|field| setting[field].as_str().unwrap());
-        command.env(name, value.replace("flux-system", &s.name));
-    }
-    s.repo.git(&["clean", "-dfq"]);
-    s.repo.write_objects("clusters/cluster.yaml", &idle_cluster(&s));
-    let sources = Sources::start(&s);
-    sources.commit("GitRepository", "Add a cluster");
-    // Nothing fetches from the URL that it publishes: no kustomize-controller runs here.
-    let _sidecar = s.spawn_sidecar(command);
-    s.wait_for_sync();
-    let kustomization = parse_yaml(include_str!("../../deploy/flux/fleet.yaml")).unwrap().remove(0);
-    assert_eq!(s.names("ExternalArtifact"), [kustomization.str("spec.sourceRef.name").unwrap()]);
 }
