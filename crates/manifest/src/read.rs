@@ -60,8 +60,12 @@ pub fn read_value(file: &str, bytes: &[u8]) -> Result<Value, ReadError> {
     }
 }
 
+const LFS_POINTER: &[u8] = b"version https://git-lfs.";
+
 fn decode(file: &str, bytes: &[u8]) -> Result<String, ReadError> {
-    if bytes.starts_with(b"version https://git-lfs.") {
+    // With a further colon, the line would be a key.
+    let first_line = || bytes.split(|byte| *byte == b'\n').next().unwrap_or_default();
+    if bytes.starts_with(LFS_POINTER) && !first_line()[LFS_POINTER.len()..].contains(&b':') {
         return Err(Problem::LfsPointer.at(1).in_file(file));
     }
     text::decode(bytes).map_err(|fault| fault.in_file(file))

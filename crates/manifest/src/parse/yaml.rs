@@ -77,6 +77,8 @@ fn explain(error: &serde_yaml::Error, text: &str) -> Fault {
             (1 + newlines(&text.as_bytes()[..at]), "remove the character, or escape it inside double quotes")
         }
         _ if shown.trim_start_matches(' ').starts_with('\t') => (line, "indent with spaces, not tabs"),
+        _ if shown.starts_with("```") => (line, "remove the Markdown fence"),
+        _ if let Some(line) = no_break_space(text, line) => (line, "replace the no-break space with a plain one"),
         _ if shown.contains("{{") => (line, "render the template first, or quote the value"),
         "could not find expected ':'" => (opened_on, "write `key: value`, with a space after the colon"),
         "found unexpected end of stream" => (opened_on, "close the quote"),
@@ -89,4 +91,12 @@ fn explain(error: &serde_yaml::Error, text: &str) -> Fault {
         _ => (line, "check the indentation, quotes and brackets here and just above"),
     };
     Problem::Yaml { cause: cause.to_owned(), advice }.at(line)
+}
+
+/// Pasted from a web page, one looks like syntax and is not. The parser notices on its line, or the one after.
+fn no_break_space(text: &str, noticed: usize) -> Option<usize> {
+    let is_in_syntax =
+        |line: &str| line.contains(":\u{a0}") || line.trim_start_matches([' ', '-']).starts_with('\u{a0}');
+    let near = text.lines().zip(1..).take(noticed).skip(noticed.saturating_sub(2));
+    near.filter(|(line, _)| is_in_syntax(line)).map(|(_, number)| number).next()
 }

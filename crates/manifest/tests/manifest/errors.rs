@@ -1,4 +1,4 @@
-use capx_manifest::{read, read_lenient};
+use capx_manifest::{read, read_lenient, read_value};
 
 use crate::header;
 
@@ -30,6 +30,10 @@ fn a_broken_body_is_refused_at_its_line() {
         ("a: {{ hunter2 }}\n", 1, "template"),
         ("a: 1\nb: hunter2\u{7}\n", 2, "control characters"),
         ("<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> other\n", 1, "conflict"),
+        ("a:\u{a0}hunter2\nb: 1\n", 1, "no-break space"),
+        ("spec:\n  a:\u{a0}hunter2\n  b: 1\n", 2, "no-break space"),
+        ("spec:\n\u{a0}\u{a0}a: hunter2\n  b: 1\n", 2, "no-break space"),
+        ("a: hunter2\n```\n", 2, "Markdown fence"),
         ("--- hunter2\n", 1, "`---`"),
         ("a: 1\r---\rkind: B\r", 1, "CR alone"),
         ("---\rkind: B\r", 1, "CR alone"),
@@ -82,4 +86,10 @@ fn a_header_cut_at_any_byte_is_refused() {
             assert!(read_lenient("f.yaml", &whole.as_bytes()[..end]).is_err(), "{:?}", &whole[..end]);
         }
     }
+}
+
+#[test]
+fn a_key_that_starts_like_an_lfs_pointer_is_a_key() {
+    let value = read_value("f.yaml", b"version https://git-lfs.example: 1\n").unwrap();
+    assert_eq!(value["version https://git-lfs.example"], 1);
 }
