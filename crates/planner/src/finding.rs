@@ -35,6 +35,8 @@ pub enum Code {
     EvenEtcd,
     VariableInHash,
     SopsInHash,
+    IgnoredSetting,
+    NonNumericReplicas,
 }
 
 impl fmt::Display for Code {

@@ -132,6 +132,33 @@ fn replicas_are_checked_with_and_without_a_class() {
 }
 
 #[test]
+fn replicas_in_quotes_are_flagged_unless_they_are_a_variable() {
+    let workspace = edited("plain", "workers.yaml", "replicas: 2", "replicas: '2'");
+    assert_finds(&workspace, "warning", "non-numeric-replicas", "workers.yaml", "replicas: '2'");
+    workspace.plan("").exits(1).says("spec.replicas: 2 → \"2\"");
+    assert_clean(&edited("plain", "workers.yaml", "replicas: 2", "replicas: ${WORKERS}"));
+    let workspace = edited("clusterclass", "cluster.yaml", "          replicas: 1", "          replicas: '2'");
+    assert_finds(&workspace, "warning", "non-numeric-replicas", "cluster.yaml", "replicas: '2'");
+}
+
+#[test]
+fn a_setting_that_capx_would_not_read_is_flagged() {
+    let with = |file: &str, entry: &str| edited("plain", file, "metadata:\n", &format!("metadata:\n  {entry}\n"));
+    for (file, entry) in [
+        ("cluster.yaml", "annotations: {capx.dev/pool-concurency: '2'}"),
+        ("cluster.yaml", "annotations: {capx.dev/urgent: 'true'}"),
+        ("cluster.yaml", "labels: {capx.dev/wave: '1'}"),
+        ("workers.yaml", "annotations: {capx.dev/wave: '1'}"),
+    ] {
+        assert_finds(&with(file, entry), "warning", "ignored-setting", file, entry);
+    }
+    let workspace = edited("plain", "control-plane.yaml", "annotations:\n", "annotations:\n    capx.dev/order: '1'\n");
+    assert_finds(&workspace, "warning", "ignored-setting", "control-plane.yaml", "capx.dev/order");
+    assert_clean(&with("cluster.yaml", "annotations: {capx.dev/wave: '1', capx.dev/source: exported}"));
+    assert_clean(&with("workers.yaml", "annotations: {capx.dev/urgent: 'true'}"));
+}
+
+#[test]
 fn a_patch_is_flagged_only_where_topology_overwrites_it() {
     let patched = |field: &str| {
         let workspace = Workspace::with_example("clusterclass");

@@ -5,6 +5,7 @@ mod images;
 mod layout;
 mod patches;
 mod references;
+mod settings;
 mod sizes;
 
 use capx_manifest::Document;
@@ -25,7 +26,8 @@ pub(crate) const WORKER_LISTS: [&str; 2] = ["machineDeployments", "machinePools"
 /// Errors and warnings, by file and line. `namespace` is that of objects that state none.
 pub fn check(documents: &[Document], namespace: &str) -> Vec<Finding> {
     let layout = Layout::of(documents.iter().collect(), namespace);
-    let checks = [refusals, hashing::check, images::check, patches::check, references::check, sizes::check];
+    let checks =
+        [refusals, hashing::check, images::check, patches::check, references::check, settings::check, sizes::check];
     let mut findings: Vec<Finding> = checks.iter().flat_map(|check| check(&layout)).collect();
     for group in &layout.parts.groups {
         let members = layout.pick(&group.members);

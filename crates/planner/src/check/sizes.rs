@@ -1,6 +1,7 @@
 //! Replica counts that do not do what they seem to.
 
 use capx_manifest::{Document, Object};
+use serde_json::Value;
 
 use super::{Layout, WORKER_LISTS};
 use crate::capi;
@@ -27,17 +28,21 @@ pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
             }
             None => None,
         });
+        findings.extend(Role::of(object).and_then(|_| non_numeric(document, REPLICAS, object.get(REPLICAS)?)));
     }
     for cluster in layout.of_kind(capi::CLUSTER) {
         let plane =
             layout.class_of(&cluster.object).and_then(|class| layout.referent(&class.object, CLASS_CONTROL_PLANE));
         let field = "spec.topology.controlPlane.replicas";
         findings.extend(plane.and_then(|plane| even_etcd(cluster, field, &plane.object, "spec.template.spec")));
+        findings.extend(cluster.object.get(field).and_then(|count| non_numeric(cluster, field, count)));
         for list in WORKER_LISTS.map(|list| format!("spec.topology.workers.{list}")) {
             let workers = cluster.object.items(&list).iter().enumerate();
-            let fixed =
-                workers.filter(|(_, it)| !it["replicas"].is_null() && capi::is_autoscaled(&Object((*it).clone())));
-            findings.extend(fixed.map(|(index, _)| autoscaled(cluster, &format!("{list}[{index}].replicas"))));
+            for (index, worker) in workers.filter(|(_, it)| !it["replicas"].is_null()) {
+                let field = format!("{list}[{index}].replicas");
+                findings.extend(capi::is_autoscaled(&Object(worker.clone())).then(|| autoscaled(cluster, &field)));
+                findings.extend(non_numeric(cluster, &field, &worker["replicas"]));
+            }
         }
     }
     findings
@@ -46,6 +51,13 @@ pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
 fn autoscaled(document: &Document, field: &str) -> Finding {
     let message = format!("{field} is set, but an autoscaler decides this pool's size");
     Finding::warning(Code::AutoscaledReplicas, document, field, message, "Remove it.".into())
+}
+
+/// A variable may yet become a number.
+fn non_numeric(document: &Document, field: &str, count: &Value) -> Option<Finding> {
+    let text = count.as_str().filter(|text| !text.contains("${"))?;
+    let message = format!("{field} is the text {text:?}, which the API server refuses");
+    Some(Finding::warning(Code::NonNumericReplicas, document, field, message, "Write a number, without quotes.".into()))
 }
 
 /// `plane` is the control plane or its template, with its fields under `spec`.

@@ -24,7 +24,13 @@ pub struct Change {
 
 impl Change {
     pub fn new(path: &str, old: &Value, new: &Value) -> Self {
-        Self { object: None, path: path.to_owned(), old: show(path, old), new: show(path, new) }
+        // Only quotes tell 2 from "2".
+        let is_retyped = old.is_string() != new.is_string() && show(path, old) == show(path, new);
+        let [old, new] = [old, new].map(|side| match side {
+            Value::String(_) if is_retyped => show(path, &side.to_string().into()),
+            _ => show(path, side),
+        });
+        Self { object: None, path: path.to_owned(), old, new }
     }
 
     /// Whether the field appears or disappears, as it does when an API version moves it.

@@ -1,0 +1,56 @@
+//! Settings under `capx.dev/` that capx would never read: misspelt, on the wrong kind, or among the labels.
+
+use capx_manifest::{Document, Object};
+
+use super::Layout;
+use crate::cluster::holder::Role;
+use crate::finding::{Code, Finding};
+use crate::value::diff::child_path;
+use crate::{capi, keys};
+
+const PREFIX: &str = "capx.dev/";
+const OF_CLUSTERS: [&str; 6] =
+    [keys::VERSION, keys::POOL_CONCURRENCY, keys::STALL_AFTER, keys::REBALANCE, keys::WAVE, keys::ALLOW_DELETE];
+const OF_POOLS: [&str; 2] = [keys::ORDER, keys::URGENT];
+
+pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
+    layout.documents.iter().flat_map(|document| in_annotations(document).chain(in_labels(document))).collect()
+}
+
+fn own_keys<'a>(object: &'a Object, map: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let entries = object.get(map).and_then(|it| it.as_object()).into_iter().flatten();
+    entries.map(|(key, _)| key.as_str()).filter(|key| key.starts_with(PREFIX))
+}
+
+fn ignored(document: &Document, map: &str, key: &str, why: &str, fix: String) -> Finding {
+    Finding::warning(Code::IgnoredSetting, document, &child_path(map, key), format!("{key} {why}"), fix)
+}
+
+fn in_annotations(document: &Document) -> impl Iterator<Item = Finding> {
+    const MAP: &str = "metadata.annotations";
+    let object = &document.object;
+    own_keys(object, MAP).filter_map(move |key| {
+        let is_pool = Role::of(object).is_some_and(|role| role != Role::ControlPlane);
+        let (is_in_place, place) = match key {
+            _ if OF_CLUSTERS.contains(&key) => (object.is(capi::CORE, capi::CLUSTER), "the Cluster"),
+            _ if OF_POOLS.contains(&key) => (is_pool, "a MachineDeployment or MachinePool"),
+            _ if keys::BOOKKEEPING.contains(&key) || [keys::REVISION, keys::EXISTED].contains(&key) => return None,
+            _ => {
+                let known: Vec<&str> = OF_CLUSTERS.iter().chain(&OF_POOLS).map(|it| &it[PREFIX.len()..]).collect();
+                let fix = format!("Check its spelling. The settings are {}.", known.join(", "));
+                return Some(ignored(document, MAP, key, "is no setting of capx", fix));
+            }
+        };
+        (!is_in_place)
+            .then(|| ignored(document, MAP, key, "has no effect on this kind", format!("Move it to {place}.")))
+    })
+}
+
+fn in_labels(document: &Document) -> impl Iterator<Item = Finding> {
+    const MAP: &str = "metadata.labels";
+    let is_setting = |key: &&str| OF_CLUSTERS.contains(key) || OF_POOLS.contains(key);
+    let misplaced = own_keys(&document.object, MAP).filter(is_setting);
+    misplaced
+        .filter(|key| document.object.annotation(key).is_none())
+        .map(|key| ignored(document, MAP, key, "has no effect as a label", "Move it to metadata.annotations.".into()))
+}
