@@ -84,6 +84,10 @@ impl Simulation {
     /// Stops at the first conflict, as the controller does.
     fn perform(&mut self, actions: &[Action]) -> Verdict {
         for action in actions {
+            // Owners go by name here and by UID upstream, where a pool that comes back does not inherit the old machines.
+            if action.basis().is_none() && action.key().kind == "MachineDeployment" {
+                controllers::sweep(&mut self.world);
+            }
             if self.world.api.perform(action).is_err() {
                 break;
             }
@@ -175,8 +179,8 @@ fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().expect("a number"))
 }
 
-/// The first seed that breaks a rule, and how.
-fn first_failure(seeds: std::ops::Range<u64>, sabotage: Sabotage) -> Option<String> {
+/// Each seed that breaks a rule, and how.
+fn failures(seeds: std::ops::Range<u64>, sabotage: Sabotage) -> impl ParallelIterator<Item = String> {
     let mut git = Git::cluster();
     git.set("plane", REPLICAS, 1);
     let starts = [World::running(git.clone()), {
@@ -185,7 +189,7 @@ fn first_failure(seeds: std::ops::Range<u64>, sabotage: Sabotage) -> Option<Stri
         adopted
     }];
     let is_traced = seeds.end - seeds.start == 1;
-    seeds.into_par_iter().find_map_first(|seed| {
+    seeds.into_par_iter().filter_map(move |seed| {
         let mut random = Random(seed);
         let world = random.pick(&starts);
         let mut simulation = Simulation { world, random, sabotage, commits: vec![], past: vec![], is_traced };
@@ -197,17 +201,17 @@ fn first_failure(seeds: std::ops::Range<u64>, sabotage: Sabotage) -> Option<Stri
 #[test]
 fn no_interleaving_breaks_a_rule() {
     let seeds = setting("CAPX_SEED").map_or(0..setting("CAPX_SEEDS").unwrap_or(SEEDS), |seed| seed..seed + 1);
-    assert_eq!(first_failure(seeds, Sabotage::None), None);
+    assert_eq!(failures(seeds, Sabotage::None).collect::<Vec<_>>(), Vec::<String>::new());
 }
 
 #[test]
 fn a_broken_ordering_is_caught() {
-    let failure = first_failure(0..SEEDS, Sabotage::PoolsNeverWait).unwrap();
+    let failure = failures(0..SEEDS, Sabotage::PoolsNeverWait).find_first(|_| true).unwrap();
     assert!(failure.contains("control plane first") || failure.contains("pool concurrency"), "{failure}");
 }
 
 #[test]
 fn an_early_delete_is_caught() {
-    let failure = first_failure(0..SEEDS, Sabotage::CollectorOverlooksMachines).unwrap();
+    let failure = failures(0..SEEDS, Sabotage::CollectorOverlooksMachines).find_first(|_| true).unwrap();
     assert!(failure.contains("a copy in use stays"), "{failure}");
 }
