@@ -1,5 +1,7 @@
 //! `adopt`: making running clusters safe to wrap, and telling whether capx would then roll anything.
 
+use std::collections::BTreeSet;
+
 use capx_controller::status::RolloutStatus;
 use capx_controller::{Api, Error as ApiError, Previews, Reader};
 use capx_manifest::{Key, Object};
@@ -23,9 +25,10 @@ use crate::error::{Error, Outcome, Result};
 use crate::input::{Input, Selection};
 use crate::output::Format;
 use crate::settings::SettingsArgs;
-use crate::ui::{Tone, Ui};
+use crate::ui::{Tone, Ui, printable};
 
 const AT_ONCE: usize = 8;
+const HELM_RELEASE: &str = "meta.helm.sh/release-name";
 
 #[derive(Debug, Args)]
 pub struct Adopt {
@@ -66,6 +69,7 @@ impl Adopt {
         };
         let mut exposed = reader.read(Previews::Predicted, held).await?;
         exposed.extend(foundations(&management, &objects).await?);
+        warn_of_uninstall(&exposed, ui);
         let protected = self.protect(api, exposed).await?;
         if self.output.is_none() {
             let verb = if self.dry_run { "would protect" } else { "protected" };
@@ -114,6 +118,17 @@ impl Adopt {
             Ok(live.key())
         });
         writes.buffered(AT_ONCE).try_collect().await
+    }
+}
+
+/// `helm uninstall` goes by the manifest that Helm has stored, which no annotation on a live object reaches.
+fn warn_of_uninstall(exposed: &[Object], ui: &Ui) {
+    let releases: BTreeSet<&str> = exposed.iter().filter_map(|live| live.annotation(HELM_RELEASE)).collect();
+    for release in releases {
+        ui.warning(printable(&format!(
+            "`helm uninstall {release}`, or deleting its HelmRelease, would still delete these objects. \
+             Upgrade the release to a chart without them first."
+        )));
     }
 }
 

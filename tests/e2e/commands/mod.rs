@@ -2,6 +2,7 @@
 
 mod apply;
 mod gc;
+mod helm;
 mod install;
 mod migration;
 mod status;
