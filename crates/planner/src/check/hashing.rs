@@ -6,19 +6,13 @@ use capx_manifest::{Document, Key};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::{Layout, strings};
-use crate::finding::{Code, Finding};
-use crate::refs::Target;
-use crate::value::meaning::hashed_spec;
-use crate::variables;
-
-pub const MOVE_TO_SECRET: &str = "Move the encrypted values into a Secret, and name that, as `contentFrom` does.";
-
-/// Whether the field holds commands or a file, where `${NAME}` is the shell's.
-pub fn is_script(path: &str) -> bool {
-    const ENDINGS: [&str; 7] = ["commands", "command", "content", "userdata", "additionalconfig", "patches", "script"];
-    path.to_lowercase().split(['.', '[']).any(|key| ENDINGS.iter().any(|ending| key.ends_with(ending)))
-}
+use crate::intent::layout::Layout;
+use crate::intent::validate::MOVE_TO_SECRET;
+use crate::model::finding::{Code, Finding};
+use crate::model::refs::Target;
+use crate::model::value::meaning::hashed_spec;
+use crate::model::value::strings::{is_script, strings};
+use crate::model::variables;
 
 pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
     let is_suspect = |index: &usize| {

@@ -2,12 +2,14 @@
 
 use capx_manifest::{Document, Object};
 
-use super::{Layout, WORKER_LISTS, strings};
-use crate::cluster::holder::Role;
-use crate::finding::{Code, Finding};
-use crate::keys;
-use crate::refs::{self, CLASS_CONTROL_PLANE_MACHINES, INFRASTRUCTURE};
-use crate::version::{self, Minor};
+use crate::intent::layout::Layout;
+use crate::model::capi::WORKER_LISTS;
+use crate::model::finding::{Code, Finding};
+use crate::model::keys;
+use crate::model::machine_group::Role;
+use crate::model::refs::{self, CLASS_CONTROL_PLANE_MACHINES, INFRASTRUCTURE};
+use crate::model::value::strings::strings;
+use crate::model::version::{self, Minor};
 
 /// A lower 1.x in a name is more likely the version of an operating system, such as Talos.
 const OLDEST_MINOR: u64 = 20;
@@ -51,7 +53,7 @@ fn mismatch(holder: &Object, version: Option<&str>, template: Option<&Document>)
         !named.is_empty() && !named.iter().any(agrees)
     })?;
     let message = format!("its image is {image}, but {} {} runs {version}", holder.kind(), holder.name());
-    let fix = "Change the image and the version in the same commit.".to_owned();
+    let fix = "FieldChange the image and the version in the same commit.".to_owned();
     Some(Finding::warning(Code::ImageVersion, template, &path, message, fix))
 }
 

@@ -3,9 +3,9 @@
 use capx_manifest::{Document, Object};
 use serde_json::Value;
 
-use super::Layout;
-use crate::capi;
-use crate::finding::{Code, Finding};
+use crate::intent::layout::Layout;
+use crate::model::capi;
+use crate::model::finding::{Code, Finding};
 
 /// Fields of a control plane that topology always sets, and where to state each.
 const ALWAYS_SET: [(&str, &str); 4] = [

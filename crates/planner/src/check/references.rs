@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use capx_manifest::{Document, Key};
 
-use super::Layout;
-use crate::finding::{Code, Finding};
-use crate::{capi, refs};
+use crate::intent::layout::Layout;
+use crate::model::finding::{Code, Finding};
+use crate::model::{capi, refs};
 
 pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();

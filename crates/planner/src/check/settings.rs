@@ -2,11 +2,11 @@
 
 use capx_manifest::{Document, Object};
 
-use super::Layout;
-use crate::cluster::holder::Role;
-use crate::finding::{Code, Finding};
-use crate::value::diff::child_path;
-use crate::{capi, keys};
+use crate::intent::layout::Layout;
+use crate::model::finding::{Code, Finding};
+use crate::model::machine_group::Role;
+use crate::model::value::diff::child_path;
+use crate::model::{capi, keys};
 
 const PREFIX: &str = "capx.dev/";
 const OF_CLUSTERS: [&str; 6] =

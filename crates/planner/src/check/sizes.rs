@@ -3,11 +3,11 @@
 use capx_manifest::{Document, Object};
 use serde_json::Value;
 
-use super::{Layout, WORKER_LISTS};
-use crate::capi;
-use crate::cluster::holder::{REPLICAS, Role};
-use crate::finding::{Code, Finding};
-use crate::refs::CLASS_CONTROL_PLANE;
+use crate::intent::layout::Layout;
+use crate::model::capi::{self, WORKER_LISTS};
+use crate::model::finding::{Code, Finding};
+use crate::model::machine_group::{REPLICAS, Role};
+use crate::model::refs::CLASS_CONTROL_PLANE;
 
 /// The control planes that run etcd on their machines, and the field that moves it elsewhere.
 const STACKED_ETCD: [(&str, Option<&str>); 4] = [

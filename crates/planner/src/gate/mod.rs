@@ -1,0 +1,3 @@
+//! When something disruptive may start.
+
+pub mod fleet;

@@ -1,0 +1,130 @@
+//! A ClusterRollout: a Cluster or a ClusterClass, with what belongs to it, as the user wrote them.
+
+use capx_manifest::{Key, Object, digest};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::capi::CORE;
+use super::{capi, keys};
+
+pub const GROUP: &str = "capx.dev";
+pub const API_VERSION: &str = "capx.dev/v1alpha1";
+pub const KIND: &str = "ClusterRollout";
+pub const CLASS_SUFFIX: &str = ".class";
+/// The prefix of the sources that `kubectl capx apply` names: `apply:` and a hash of the paths that it read.
+pub const APPLY_SOURCE: &str = "apply:";
+/// Standard input is never known to be the whole of anything, so it deletes nothing.
+pub const STDIN_SOURCE: &str = "apply:stdin";
+/// etcd stores 1.5 MiB by default; the rest is for status and field ownership.
+pub const MAX_BYTES: usize = 1024 * 1024;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct RolloutSpec {
+    /// Where the objects come from. A cluster has one source.
+    pub source: String,
+    /// Whether this source may take a cluster from another.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub take_over: bool,
+    /// The hash of the ClusterClass as committed: on the class's rollout, and on those of its Clusters.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class_hash: Option<String>,
+    /// This rollout's own wave and the earlier ones, as committed together.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waves: Vec<WaveStamp>,
+    pub objects: Vec<Object>,
+}
+
+/// Identifies the content of one wave, so that later waves can tell when an engine has applied all of it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WaveStamp {
+    pub wave: i64,
+    pub clusters: usize,
+    pub hash: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Rollout {
+    /// Empty where the manifests state none, and the engine decides.
+    pub namespace: String,
+    pub name: String,
+    pub spec: RolloutSpec,
+    pub revision: Option<String>,
+    pub suspended: Option<String>,
+    pub resumed: Option<String>,
+    /// The Cluster that this rollout has managed: all that it remembers.
+    pub cluster_uid: Option<String>,
+}
+
+/// The key of the rollout that holds a Cluster or a ClusterClass.
+pub fn key_for(subject: &Key) -> Key {
+    let suffix = if subject.kind == capi::CLASS { CLASS_SUFFIX } else { "" };
+    Key::new(GROUP, KIND, &subject.namespace, &format!("{}{suffix}", subject.name))
+}
+
+pub fn is_subject(key: &Key) -> bool {
+    key.group == CORE && (key.kind == capi::CLUSTER || key.kind == capi::CLASS)
+}
+
+/// Whether two sources count as one owner. Every `kubectl capx apply` does, whichever paths it read.
+pub fn same_owner(left: &str, right: &str) -> bool {
+    left == right || (left.starts_with(APPLY_SOURCE) && right.starts_with(APPLY_SOURCE))
+}
+
+/// The directory that a source reads, from its name: a sidecar's is `URL//PATH`. Empty is the top, or not known.
+pub fn source_path(source: &str) -> &str {
+    let after_scheme = source.split_once("://").map_or(source, |(_, rest)| rest);
+    after_scheme.split_once("//").map_or("", |(_, path)| path)
+}
+
+impl Rollout {
+    pub fn from_object(object: &Object) -> Result<Self, serde_json::Error> {
+        let annotation = |key| object.annotation(key).map(str::to_owned);
+        Ok(Self {
+            namespace: object.namespace().to_owned(),
+            name: object.name().to_owned(),
+            spec: RolloutSpec::deserialize(&object.0["spec"])?,
+            revision: annotation(keys::REVISION),
+            suspended: annotation(keys::SUSPENDED),
+            resumed: annotation(keys::RESUMED),
+            cluster_uid: object.str("status.clusterUID").map(str::to_owned).or(annotation(keys::EXISTED)),
+        })
+    }
+
+    /// The manifest that a source applies. It leaves out what `suspend`, `resume` and the controller write.
+    pub fn to_object(&self) -> Object {
+        let mut object = Object(
+            json!({"apiVersion": API_VERSION, "kind": KIND, "metadata": {"name": self.name}, "spec": self.spec}),
+        );
+        if !self.namespace.is_empty() {
+            object.set("metadata.namespace", self.namespace.as_str());
+        }
+        if let Some(revision) = &self.revision {
+            object.set_annotation(keys::REVISION, revision);
+        }
+        object
+    }
+
+    pub fn key(&self) -> Key {
+        Key::new(GROUP, KIND, &self.namespace, &self.name)
+    }
+
+    /// The Cluster or ClusterClass.
+    pub fn subject(&self) -> Option<&Object> {
+        self.spec.objects.iter().find(|object| is_subject(&object.key()))
+    }
+
+    /// The key of a held object, which lives in the rollout's namespace.
+    pub fn key_of(&self, object: &Object) -> Key {
+        Key::new(object.group(), object.kind(), &self.namespace, object.name())
+    }
+
+    pub fn wave(&self) -> i64 {
+        self.subject().and_then(|it| it.annotation(keys::WAVE)?.trim().parse().ok()).unwrap_or(0)
+    }
+
+    /// Names this content, so that a `resume` agrees to what it showed and to no later commit.
+    pub fn token(&self) -> String {
+        digest(&json!([self.spec.objects, self.spec.class_hash]))[..16].to_owned()
+    }
+}

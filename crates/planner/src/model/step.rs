@@ -1,0 +1,244 @@
+//! Steps, as `plan` and `status` show them. Their JSON is public.
+
+use std::fmt;
+
+use capx_manifest::Key;
+use serde::{Deserialize, Serialize};
+
+use super::placement::Spread;
+use super::text::list_names;
+use super::value::diff::FieldChange;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Certainty {
+    Exact,
+    /// An autoscaler decides; this is the pool's minimum.
+    AtLeast,
+    /// A provider or a class's patches decide; the count is 0.
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Count {
+    pub count: u32,
+    pub certainty: Certainty,
+}
+
+impl Count {
+    pub const UNKNOWN: Self = Self { count: 0, certainty: Certainty::Unknown };
+
+    pub fn exact(count: u32) -> Self {
+        Self { count, certainty: Certainty::Exact }
+    }
+
+    pub fn at_least(count: u32) -> Self {
+        Self { count, certainty: Certainty::AtLeast }
+    }
+}
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let noun = if self.count == 1 { "machine" } else { "machines" };
+        match self.certainty {
+            Certainty::Exact => write!(f, "{} {noun}", self.count),
+            Certainty::AtLeast => write!(f, "at least {} {noun}", self.count),
+            Certainty::Unknown => f.write_str("an unknown number of machines"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StepKind {
+    Create,
+    /// Take a running object under management, as it is.
+    Adopt,
+    /// An edit that replaces nothing.
+    Update,
+    /// Undo what someone changed by hand.
+    RevertDrift,
+    ReplaceMachines,
+    Rebalance,
+    /// Mark the machine that blocks a control plane as the next to go.
+    FreeControlPlane,
+    CreateBastion,
+    RecreateBastion,
+    RemoveBastion,
+    Delete,
+    /// Nothing to write: Cluster API is still creating, scaling or healing.
+    Settle,
+}
+
+impl StepKind {
+    /// Whether it takes away a machine or a bastion in order to replace it.
+    pub fn is_disruptive(self) -> bool {
+        matches!(self, Self::ReplaceMachines | Self::Rebalance | Self::RecreateBastion | Self::RemoveBastion)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "reason")]
+pub enum FleetWait {
+    /// These clusters of an earlier wave have not finished.
+    EarlierWave { wave: i64, clusters: Vec<String> },
+    /// The engine has not yet applied all of an earlier wave.
+    WaveNotArrived { wave: i64 },
+    /// As many clusters are rolling as may.
+    RollingLimit { limit: usize, clusters: Vec<String> },
+}
+
+impl fmt::Display for FleetWait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::EarlierWave { wave, clusters } => write!(f, "wave {wave} to finish: {}", list_names(clusters)),
+            Self::WaveNotArrived { wave } => {
+                write!(f, "the ClusterRollouts of wave {wave} from the same commit to arrive")
+            }
+            Self::RollingLimit { limit, clusters } => {
+                write!(f, "a turn, as {limit} may roll at once: {}", list_names(clusters))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "for")]
+pub enum Wait {
+    ControlPlane,
+    /// An urgent pool's version is newer than what the control plane runs.
+    VersionSkew,
+    Pools {
+        pools: Vec<String>,
+    },
+    /// The copy of the ClusterClass that the Cluster was committed with.
+    Class {
+        class: String,
+    },
+    /// Managed Clusters that have not yet moved to the class's new copy.
+    Clusters {
+        clusters: Vec<String>,
+    },
+    Fleet {
+        fleet: FleetWait,
+    },
+    /// A removal comes last.
+    RestOfRollout,
+    Resume,
+    Unpause,
+    /// Another step of the same cluster is refused.
+    Fix,
+}
+
+impl Wait {
+    /// Whether `capx.dev/urgent` on the pool would end the wait.
+    pub fn yields_to_urgent(&self) -> bool {
+        matches!(self, Self::ControlPlane | Self::Pools { .. } | Self::Fleet { .. })
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::ControlPlane => f.write_str("the control plane"),
+            Self::VersionSkew => f.write_str("the control plane to run its version"),
+            Self::Pools { pools } => write!(f, "pool {}", list_names(pools)),
+            Self::Class { class } => write!(f, "ClusterClass {class} as it was committed"),
+            Self::Clusters { clusters } => write!(f, "Cluster {}", list_names(clusters)),
+            Self::Fleet { fleet } => fleet.fmt(f),
+            Self::RestOfRollout => f.write_str("the rest to be ready"),
+            Self::Resume => f.write_str("`kubectl capx resume`"),
+            Self::Unpause => f.write_str("the Cluster to be unpaused"),
+            Self::Fix => f.write_str("a fix of what is refused"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "state")]
+pub enum StepStatus {
+    /// Its write is among the plan's actions.
+    Ready,
+    Waiting {
+        wait: Wait,
+    },
+    /// Written; Cluster API or the provider is at work.
+    Running {
+        message: String,
+    },
+    Stalled {
+        message: String,
+    },
+}
+
+impl StepStatus {
+    pub fn held_by(wait: Option<Wait>) -> Self {
+        wait.map_or(Self::Ready, |wait| Self::Waiting { wait })
+    }
+
+    /// Whether its write is still to come.
+    pub fn is_pending(&self) -> bool {
+        matches!(self, Self::Ready | Self::Waiting { .. })
+    }
+}
+
+impl fmt::Display for StepStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ready => f.write_str("starting"),
+            Self::Waiting { wait } => write!(f, "waits for {wait}"),
+            Self::Running { message } | Self::Stalled { message } => f.write_str(message),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub kind: StepKind,
+    pub object: Key,
+    pub status: StepStatus,
+    /// The machines that it replaces, creates or deletes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machines: Option<Count>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<FieldChange>,
+    /// Where a control plane's machines end up; upstream picks at random among equally good domains.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Spread>,
+}
+
+impl Step {
+    pub fn new(kind: StepKind, object: Key, status: StepStatus) -> Self {
+        Self { kind, object, status, machines: None, changes: Vec::new(), placement: None }
+    }
+
+    pub fn with_changes(self, changes: Vec<FieldChange>) -> Self {
+        Self { changes, ..self }
+    }
+
+    pub fn with_machines(self, machines: Count) -> Self {
+        Self { machines: Some(machines), ..self }
+    }
+}
+
+/// What the step does, without its status: `replace 3 machines of MachineDeployment workers`.
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let object = format!("{} {}", self.object.kind, self.object.name);
+        let machines = self.machines.unwrap_or(Count::UNKNOWN);
+        let with = self.machines.map(|machines| format!(" with {machines}")).unwrap_or_default();
+        match self.kind {
+            StepKind::Create => write!(f, "create {object}{with}"),
+            StepKind::Adopt => write!(f, "adopt {object}"),
+            StepKind::Update => write!(f, "update {object}"),
+            StepKind::RevertDrift => write!(f, "revert drift of {object}"),
+            StepKind::ReplaceMachines => write!(f, "replace {machines} of {object}"),
+            StepKind::Rebalance => write!(f, "replace {machines} of {object} to even out its zones"),
+            StepKind::FreeControlPlane => write!(f, "mark {object}, which never had a Node, as the next to go"),
+            StepKind::CreateBastion => write!(f, "create the bastion of {object}"),
+            StepKind::RecreateBastion => write!(f, "recreate the bastion of {object}"),
+            StepKind::RemoveBastion => write!(f, "remove the bastion of {object}"),
+            StepKind::Delete => write!(f, "delete {object}{with}"),
+            StepKind::Settle => write!(f, "wait for {object}"),
+        }
+    }
+}

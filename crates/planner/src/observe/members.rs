@@ -1,0 +1,87 @@
+//! The live objects of one Cluster.
+
+use std::sync::Arc;
+
+use capx_manifest::{Key, Object};
+
+use crate::model::capi::{self, CORE};
+use crate::model::machine_group::Role;
+use crate::model::observed::{Observed, Selector};
+use crate::model::refs;
+
+pub struct Members<'a> {
+    pub observed: &'a dyn Observed,
+    pub cluster: Key,
+    sets: Vec<Arc<Object>>,
+    machines: Vec<Arc<Object>>,
+}
+
+impl<'a> Members<'a> {
+    pub fn load(observed: &'a dyn Observed, cluster: &Key) -> Self {
+        let select = |kind| observed.select(CORE, kind, &Selector::cluster(cluster));
+        let mut machines = select(capi::MACHINE);
+        machines.sort_by_cached_key(|machine| capi::created(machine));
+        Self { observed, cluster: cluster.clone(), sets: select(capi::MACHINE_SET), machines }
+    }
+
+    pub fn of_kind(&self, kind: &str) -> Vec<Arc<Object>> {
+        self.observed.select(CORE, kind, &Selector::cluster(&self.cluster))
+    }
+
+    pub fn pools(&self) -> Vec<Arc<Object>> {
+        [capi::DEPLOYMENT, capi::MACHINE_POOL].into_iter().flat_map(|kind| self.of_kind(kind)).collect()
+    }
+
+    /// The MachineSets of a MachineDeployment, the largest first.
+    pub fn sets_of(&self, holder: &Object) -> Vec<&Object> {
+        let is_own = |set: &&Object| {
+            holder.kind() == capi::DEPLOYMENT && belongs(set, capi::DEPLOYMENT, capi::DEPLOYMENT_NAME, holder.name())
+        };
+        let mut sets: Vec<&Object> = self.sets.iter().map(Arc::as_ref).filter(is_own).collect();
+        sets.sort_by_key(|set| std::cmp::Reverse(size_of_set(set)));
+        sets
+    }
+
+    pub fn set_of(&self, machine: &Object) -> Option<&Object> {
+        self.sets.iter().map(Arc::as_ref).find(|set| belongs(machine, capi::MACHINE_SET, capi::SET_NAME, set.name()))
+    }
+
+    /// Oldest first.
+    pub fn machines_of(&self, holder: &Object, role: Role) -> Vec<&Object> {
+        let name = holder.name();
+        let is_own = |machine: &&Object| match role {
+            Role::ControlPlane => {
+                machine.label(capi::CONTROL_PLANE_LABEL).is_some()
+                    || capi::owners(machine, holder.kind()).any(|it| it == name)
+            }
+            Role::Deployment => {
+                belongs(self.set_of(machine).unwrap_or(machine), capi::DEPLOYMENT, capi::DEPLOYMENT_NAME, name)
+            }
+            Role::MachinePool => belongs(machine, capi::MACHINE_POOL, capi::POOL_NAME, name),
+        };
+        self.machines.iter().map(Arc::as_ref).filter(is_own).collect()
+    }
+
+    /// The infrastructure machine or bootstrap config of a Machine.
+    pub fn part(&self, machine: &Object, slot: &str, api_version: Option<&str>) -> Option<Arc<Object>> {
+        self.observed.get(&refs::referent(machine, slot)?, api_version)
+    }
+
+    /// The template that a Machine's infrastructure was cloned from.
+    pub fn cloned_from(&self, machine: &Object) -> Option<Key> {
+        let part = self.part(machine, refs::INFRASTRUCTURE, None)?;
+        let name = part.annotation(capi::CLONED_FROM)?;
+        Some(Key::new(part.group(), &format!("{}Template", part.kind()), part.namespace(), name))
+    }
+}
+
+pub fn size_of_set(set: &Object) -> i64 {
+    set.int("spec.replicas").max(set.int("status.replicas")).unwrap_or(0)
+}
+
+fn belongs(object: &Object, owner_kind: &str, label: &str, name: &str) -> bool {
+    match capi::owners(object, owner_kind).next() {
+        Some(owner) => owner == name,
+        None => object.label(label) == Some(name),
+    }
+}

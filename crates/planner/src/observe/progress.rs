@@ -1,0 +1,272 @@
+//! How far a control plane or pool has come. "Done" is read from its machines and MachineSets:
+//! just after a write, its own counters still look finished.
+
+use capx_manifest::{Key, Object};
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::members::{Members, size_of_set};
+use crate::model::machine_group::{self, Build, Role, RolloutMark};
+use crate::model::value::fields;
+use crate::model::version::{self, Minor};
+use crate::model::{capi, providers};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Machine {
+    pub name: String,
+    pub version: Option<String>,
+    pub failure_domain: Option<String>,
+    pub created: Option<Timestamp>,
+    pub up_to_date: bool,
+    /// Whether it has a Node.
+    pub joined: bool,
+    pub ready: bool,
+    pub deleting: bool,
+    /// Whether it is marked as the next to go.
+    pub marked: bool,
+    /// Cluster API's word on a machine that is not ready.
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    pub object: Key,
+    pub role: Role,
+    pub version: Option<String>,
+    pub replicas: Option<u32>,
+    pub autoscaled: bool,
+    /// Oldest first.
+    pub machines: Vec<Machine>,
+    /// What keeps it from being done.
+    pub pending: Option<String>,
+    /// Whether it is replacing machines, as opposed to scaling or healing.
+    pub rolling: bool,
+    /// The last sign of progress; `None` when there is no telling.
+    pub last_progress: Option<Timestamp>,
+}
+
+impl Progress {
+    pub fn of(members: &Members<'_>, holder: &Object, role: Role, now: Timestamp) -> Self {
+        let build = Build::of(holder, role);
+        let restart = machine_group::rollout_after(holder).filter(|after| *after <= now);
+        let objects = members.machines_of(holder, role);
+        let machines: Vec<Machine> = objects
+            .iter()
+            .map(|machine| {
+                let is_flagged =
+                    role == Role::ControlPlane && capi::condition(machine, "UpToDate").is_some_and(|it| it.is_false());
+                read_machine(machine, !is_flagged && is_built_from(members, machine, role, &build, restart))
+            })
+            .collect();
+        let mut progress = Self {
+            object: holder.key(),
+            role,
+            version: build.version.clone(),
+            replicas: machine_group::replicas(holder),
+            autoscaled: capi::is_autoscaled(holder),
+            machines,
+            pending: None,
+            rolling: false,
+            last_progress: None,
+        };
+        let has_outdated_set =
+            members.sets_of(holder).into_iter().any(|set| size_of_set(set) > 0 && !set_matches(set, &build, restart));
+        progress.pending = progress.find_pending(members, holder, &build, has_outdated_set);
+        let mark = RolloutMark::of(holder);
+        progress.rolling = !progress.is_done() && (mark.is_some() || has_outdated_set || progress.outdated() > 0);
+        // The mark outlasts the holder's own turn, and scaling after that is not timed from the rollout.
+        let has_had_turn = progress.outdated() == 0 && progress.machines.iter().any(|machine| machine.joined);
+        progress.last_progress = match &mark {
+            Some(mark) if has_had_turn => last_progress(holder, None, &objects).map(|last| last.max(mark.since)),
+            _ => last_progress(holder, mark.as_ref(), &objects),
+        };
+        progress
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.pending.is_none()
+    }
+
+    pub fn outdated(&self) -> usize {
+        self.machines.iter().filter(|machine| !machine.up_to_date).count()
+    }
+
+    /// When it counts as stalled, unless something moves before then.
+    pub fn deadline(&self, patience: SignedDuration) -> Option<Timestamp> {
+        self.last_progress.filter(|_| !self.is_done())?.checked_add(patience).ok()
+    }
+
+    /// The minors of the machines that have a Node.
+    pub fn running_minors(&self) -> impl Iterator<Item = Minor> {
+        self.machines
+            .iter()
+            .filter(|machine| machine.joined)
+            .filter_map(|machine| Minor::of(machine.version.as_deref()?))
+    }
+
+    fn find_pending(
+        &self,
+        members: &Members<'_>,
+        holder: &Object,
+        build: &Build,
+        has_outdated_set: bool,
+    ) -> Option<String> {
+        if capi::is_observed(holder) == Some(false) || holder.get("status").is_none() {
+            let paused = if capi::is_paused(holder) { ": it has the paused annotation" } else { "" };
+            return Some(format!("its controller has not seen the latest change{paused}"));
+        }
+        let has_own_machines = self.role != Role::MachinePool && build.infrastructure.is_some();
+        if let Some(machine) = self.machines.iter().find(|machine| machine.deleting || !machine.ready) {
+            let state = match (machine.deleting, machine.joined) {
+                (true, _) => "is being deleted",
+                (false, false) => "has no Node yet",
+                (false, true) => "is not ready",
+            };
+            let detail = machine.message.as_ref().map(|message| format!(": {message}")).unwrap_or_default();
+            return Some(format!("Machine {} {state}{detail}", machine.name));
+        }
+        if self.outdated() > 0 || has_outdated_set {
+            let obstacle = obstacle(members, holder).map(|text| format!(": {text}")).unwrap_or_default();
+            return Some(format!("{} of {} machines are outdated{obstacle}", self.outdated(), self.machines.len()));
+        }
+        let wanted = self.replicas.map(i64::from);
+        if has_own_machines && wanted.is_some_and(|wanted| wanted != self.machines.len() as i64) {
+            let obstacle = obstacle(members, holder).map(|text| format!(": {text}")).unwrap_or_default();
+            return Some(format!("it has {} of {} machines{obstacle}", self.machines.len(), wanted.unwrap_or(0)));
+        }
+        own_report(holder, self.role, wanted, has_own_machines)
+    }
+}
+
+/// Whether a Machine is what `build` would make. A control plane's own fields cannot be compared here.
+pub fn is_built_from(
+    members: &Members<'_>,
+    machine: &Object,
+    role: Role,
+    build: &Build,
+    restart: Option<Timestamp>,
+) -> bool {
+    let version = machine.str("spec.version");
+    match (role, members.set_of(machine)) {
+        // A pool's Machines carry their kubelet's version, whose patch and suffix the provider picks.
+        (Role::MachinePool, _) => {
+            let minors = [version, build.version.as_deref()].map(|it| it.and_then(Minor::of));
+            minors.contains(&None) || minors[0] == minors[1]
+        }
+        (Role::Deployment, Some(set)) => set_matches(set, build, restart),
+        _ => {
+            build.runs(version)
+                && !is_older(machine, restart)
+                && members.cloned_from(machine).is_none_or(|template| Some(template) == build.infrastructure)
+        }
+    }
+}
+
+fn set_matches(set: &Object, build: &Build, restart: Option<Timestamp>) -> bool {
+    Build::of(set, Role::Deployment).matches(build) && !is_older(set, restart)
+}
+
+fn is_older(object: &Object, than: Option<Timestamp>) -> bool {
+    capi::created(object).zip(than).is_some_and(|(created, than)| created < than)
+}
+
+fn read_machine(machine: &Object, up_to_date: bool) -> Machine {
+    let joined = machine.get("status.nodeRef").is_some();
+    let ready = joined && capi::condition(machine, "Ready").is_none_or(|condition| condition.is_true());
+    let said = |kind: &str| capi::condition(machine, kind)?.message();
+    let message =
+        if machine.is_deleting() { said("Deleting") } else { said("Ready").or_else(|| said("InfrastructureReady")) };
+    Machine {
+        name: machine.name().to_owned(),
+        version: machine.str("spec.version").map(str::to_owned),
+        failure_domain: machine.str("spec.failureDomain").map(str::to_owned),
+        created: capi::created(machine),
+        up_to_date,
+        joined,
+        ready,
+        deleting: machine.is_deleting(),
+        marked: machine.annotation(capi::DELETE_MACHINE).is_some(),
+        message: message.filter(|_| !ready || machine.is_deleting()),
+    }
+}
+
+/// Why Cluster API is not making the next machine, where it says so or the spec does.
+fn obstacle(members: &Members<'_>, holder: &Object) -> Option<String> {
+    let on_delete = [("spec.rollout.strategy.type", "OnDelete"), ("spec.strategy.type", "OnDelete")];
+    let mut strategies = on_delete.into_iter().chain(providers::control_plane(holder.kind()).on_delete);
+    if strategies.any(|(path, value)| holder.str(path) == Some(value)) {
+        return Some("with the OnDelete strategy, each is replaced only when you delete it".into());
+    }
+    if holder.bool("spec.paused") == Some(true) {
+        return Some("its spec.paused is true".into());
+    }
+    let scaling = members.sets_of(holder).into_iter().chain([holder]).filter_map(|it| capi::condition(it, "ScalingUp"));
+    scaling.chain(capi::condition(holder, "ScalingDown")).filter(|it| it.is_true()).find_map(|it| it.message())
+}
+
+/// Counters can only delay "done". They are all there is for pools and control planes without Machines.
+fn own_report(holder: &Object, role: Role, wanted: Option<i64>, has_own_machines: bool) -> Option<String> {
+    let ready = holder.int("status.readyReplicas").or((role == Role::MachinePool).then_some(0));
+    let current = holder.int("status.upToDateReplicas").or(holder.int("status.updatedReplicas"));
+    for (count, what) in
+        [(current, "up to date"), (ready, "ready"), (holder.int("status.availableReplicas"), "available")]
+    {
+        if let Some((count, wanted)) = count.zip(wanted).filter(|(count, wanted)| count < wanted) {
+            return Some(format!("it reports {count} of {wanted} machines {what}"));
+        }
+    }
+    let total = holder.int("status.replicas").filter(|_| has_own_machines);
+    if let Some((total, wanted)) = total.zip(wanted).filter(|(total, wanted)| total > wanted) {
+        return Some(format!("it reports {total} of {wanted} machines"));
+    }
+    if role != Role::ControlPlane {
+        return None;
+    }
+    let says = |kind: &str, value: bool| {
+        capi::condition(holder, kind).filter(|it| if value { it.is_true() } else { it.is_false() })
+    };
+    if let Some(condition) =
+        says("RollingOut", true).or(says("MachinesSpecUpToDate", false)).or(says("Available", false))
+    {
+        return Some(condition.message().unwrap_or_else(|| format!("it reports {}", condition.reason())));
+    }
+    if has_own_machines {
+        return None;
+    }
+    let is_up = ["status.ready", "status.initialization.controlPlaneInitialized"]
+        .iter()
+        .any(|path| holder.bool(path) == Some(true));
+    let [running, stated] = ["status.version", "spec.version"].map(|path| holder.str(path));
+    let is_behind = running.zip(stated).is_some_and(|(running, stated)| {
+        Minor::of(running) != Minor::of(stated)
+            || version::sort_key(running).zip(version::sort_key(stated)).is_some_and(|(a, b)| a.patch < b.patch)
+    });
+    match (is_up, is_behind) {
+        (false, _) => Some("it is not ready".into()),
+        (true, true) => Some(format!("it still runs {}", running.unwrap_or_default())),
+        (true, false) => None,
+    }
+}
+
+/// In a rollout, a new Machine is no progress until it joins: a health check can replace broken ones for ever.
+fn last_progress(holder: &Object, mark: Option<&RolloutMark>, machines: &[&Object]) -> Option<Timestamp> {
+    let joined = machines.iter().filter(|machine| machine.get("status.nodeRef").is_some());
+    let moves = joined.flat_map(|machine| {
+        let ready = capi::condition(machine, "Ready").and_then(|condition| condition.since());
+        [ready, capi::created(machine), capi::time(machine, "metadata.deletionTimestamp")]
+    });
+    if let Some(mark) = mark {
+        return moves.flatten().chain([mark.since]).max();
+    }
+    // Someone else has just scaled it, at a time that nothing records.
+    if capi::is_observed(holder) == Some(false) && capi::is_autoscaled(holder) {
+        return None;
+    }
+    let written = fields::our_entry(holder)["time"].as_str().and_then(|time| time.parse().ok());
+    let phases =
+        ["ScalingUp", "ScalingDown", "RollingOut", "Available"].map(|kind| capi::condition(holder, kind)?.since());
+    let made = machines.iter().map(|machine| capi::created(machine));
+    moves.chain(made).chain(phases).chain([written, capi::created(holder)]).flatten().max()
+}

@@ -1,0 +1,96 @@
+//! Reports against a management cluster. Each covers one part of a commit; [`Report::and`] joins them.
+
+use std::collections::BTreeSet;
+
+use capx_manifest::{Document, Key};
+
+use super::base::rebuilds;
+use super::{Entry, Fate, Located, Options, PassThrough, Report, with_class};
+use crate::change::{Retirement, retire};
+use crate::intent::layout::Layout;
+use crate::model::machine_group::Role;
+use crate::model::notice::RefusalKind;
+use crate::model::observed::{Observed, Selector};
+use crate::model::rollout::{self, Rollout};
+use crate::model::{capi, variables};
+
+/// What applying the documents does to the Clusters and ClusterClasses that they hold.
+pub fn against_live(head: &Layout<'_>, observed: &dyn Observed, options: &Options<'_>) -> Report {
+    let chosen = head.parts.groups.iter().filter(|group| (options.selector)(&head.documents[group.subject].object));
+    let wanted = chosen.flat_map(|group| with_class(head, group)).collect();
+    Report::of(head, &wanted, observed, options).finish(options.secrets)
+}
+
+/// The Clusters and ClusterClasses that the documents lack, though their source has them now.
+///
+/// A source counts if it manages one that the documents do hold, and `is_read_whole` says that they are all of it.
+pub fn leaving_live(
+    head: &Layout<'_>,
+    is_read_whole: &dyn Fn(&str) -> bool,
+    observed: &dyn Observed,
+    options: &Options<'_>,
+) -> Report {
+    let subjects: Vec<&Key> = head.parts.groups.iter().map(|group| head.key(group.subject)).collect();
+    let source_of = |subject: &&Key| {
+        let stored = observed.get(&rollout::key_for(subject), None)?;
+        stored.str("spec.source").filter(|source| is_read_whole(source)).map(str::to_owned)
+    };
+    let sources: BTreeSet<String> = subjects.iter().filter_map(source_of).collect();
+    let with_variables: Vec<&Key> =
+        subjects.into_iter().filter(|key| key.name.contains("${") || key.namespace.contains("${")).collect();
+    let is_held = |key: &Key| {
+        let fits = |stated: &str, live: &str| stated == live || variables::may_be_equal(stated, live);
+        let may_be =
+            |it: &&Key| it.kind == key.kind && fits(&it.namespace, &key.namespace) && fits(&it.name, &key.name);
+        head.get(key).is_some() || with_variables.iter().any(may_be)
+    };
+
+    let mut report = Report::default();
+    observed.visit(rollout::GROUP, rollout::KIND, &Selector::All, &mut |stored| {
+        let Some(rollout) = Rollout::from_object(stored).ok().filter(|it| sources.contains(&it.spec.source)) else {
+            return;
+        };
+        let chosen = rollout.subject().filter(|subject| (options.selector)(subject));
+        let Some(key) = chosen.map(|subject| rollout.key_of(subject)).filter(|key| !is_held(key)) else { return };
+        if key.kind == capi::CLASS {
+            report.classes.push(Entry::new(key, Fate::LeftBehind));
+        } else if observed.get(&key, None).is_some() {
+            let is_kept = retire(&rollout, observed) == Retirement::Keep;
+            report.clusters.push(Entry::new(key, if is_kept { Fate::Orphaned } else { Fate::Deleted }));
+        }
+    });
+    report.finish(options.secrets)
+}
+
+/// What a dry run said of an object that no rollout holds.
+pub struct Tried<'a> {
+    pub document: &'a Document,
+    /// As the server names it: a cluster-scoped object has no namespace.
+    pub key: Key,
+    pub verdict: Verdict,
+}
+
+pub enum Verdict {
+    Created,
+    Changed,
+    Refused { kind: RefusalKind, message: String },
+}
+
+pub fn pass_through_live(tried: &[Tried<'_>], observed: &dyn Observed, options: &Options<'_>) -> Report {
+    let mut report = Report::default();
+    for Tried { document: Document { object, origin }, key, verdict } in tried {
+        let is_rebuilt = || observed.get(key, Some(object.api_version())).is_some_and(|live| rebuilds(&live, object));
+        let (fate, may_replace_machines) = match verdict {
+            Verdict::Created => (Fate::Created, false),
+            Verdict::Changed => (Fate::Changed, Role::of(object).is_some() && is_rebuilt()),
+            Verdict::Refused { kind, message } => {
+                let fix = "It would not be applied; the other objects would.".to_owned();
+                report.refusals.push(Located::new(*kind, key.clone(), message.clone(), fix, origin.without_text()));
+                continue;
+            }
+        };
+        report.pass_through.push(PassThrough { object: key.clone(), fate, may_replace_machines });
+    }
+    report.pass_through.sort_by(|left, right| left.object.cmp(&right.object));
+    report.finish(options.secrets)
+}

@@ -1,0 +1,114 @@
+//! From a plan's steps to those that the commit causes, in the names that Git uses.
+
+use capx_manifest::{Key, Object};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::model::capi::{self, WORKER_LISTS};
+use crate::model::machine_group::REPLICAS;
+use crate::model::observed::Observed;
+use crate::model::placement::Spread;
+use crate::model::rollout::Rollout;
+use crate::model::step::{Count, Step, StepKind, StepStatus, Wait};
+use crate::model::value::diff::FieldChange;
+use crate::model::{copies, variables};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlannedStep {
+    pub kind: StepKind,
+    pub object: Key,
+    pub description: String,
+    /// Whether it happens only for some values of the variables that have none.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub possible: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machines: Option<Count>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<Wait>,
+    pub changes: Vec<FieldChange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Spread>,
+}
+
+pub fn of_commit(
+    mut steps: Vec<Step>,
+    rollout: &Rollout,
+    observed: &dyn Observed,
+    is_class_edited: bool,
+) -> Vec<PlannedStep> {
+    steps.retain(|step| step.status.is_pending() && !is_bookkeeping(step, rollout));
+    // The move to the class's new copy is worth a line only where nothing else shows that the edit arrives.
+    if steps.len() > 1 || !is_class_edited {
+        steps.retain_mut(|step| {
+            let had_changes = !step.changes.is_empty();
+            step.changes.retain(|change| !is_rebase(change, rollout));
+            step.kind != StepKind::Update || !had_changes || !step.changes.is_empty()
+        });
+    }
+    steps.into_iter().map(|step| planned(step, rollout, observed)).collect()
+}
+
+fn stated<'a>(rollout: &'a Rollout, key: &Key) -> Option<&'a Object> {
+    rollout.spec.objects.iter().find(|object| rollout.key_of(object) == *key)
+}
+
+fn is_bookkeeping(step: &Step, rollout: &Rollout) -> bool {
+    let is_copy = step.object.kind.ends_with("Template") || step.object.kind == capi::CLASS;
+    match step.kind {
+        StepKind::Adopt | StepKind::Settle => true,
+        StepKind::Create => is_copy && stated(rollout, &step.object).is_none(),
+        StepKind::Update => step.object.kind == capi::CLASS && stated(rollout, &step.object).is_none(),
+        _ => false,
+    }
+}
+
+/// Whether the change only moves a Cluster between copies of the class that Git names.
+fn is_rebase(change: &FieldChange, rollout: &Rollout) -> bool {
+    let Some(cluster) = rollout.subject() else { return false };
+    let Some(class) = capi::class_name_path(cluster).filter(|path| *path == change.path).and_then(|it| cluster.str(it))
+    else {
+        return false;
+    };
+    change.old.as_deref().is_some_and(|old| {
+        let hash =
+            old.rsplit('-').next().filter(|it| it.len() == 10 && it.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        old == class || hash.is_some_and(|hash| old == copies::copy_name(capi::CLASS, class, hash))
+    })
+}
+
+fn planned(mut step: Step, rollout: &Rollout, observed: &dyn Observed) -> PlannedStep {
+    let live = observed.get(&step.object, None);
+    let may_be_nothing = |change: &FieldChange| {
+        let [old, new] = [&change.old, &change.new].map(|side| side.as_deref().unwrap_or_default());
+        variables::may_be_equal(old, new)
+    };
+    let possible = !step.changes.is_empty() && step.changes.iter().all(may_be_nothing);
+    let has_unknown_size = replicas(&step.object, rollout).is_some_and(Value::is_string)
+        || live.as_ref().is_some_and(|live| live.str(REPLICAS).is_some());
+    if step.machines.is_some() && (possible || has_unknown_size) {
+        (step.machines, step.placement) = (Some(Count::UNKNOWN), None);
+    }
+    if let Some(copy) = live.filter(|live| live.kind().ends_with("Template")) {
+        step.object.name = copies::source_name(&copy).to_owned();
+    }
+    let description = if possible { format!("possibly {step}") } else { step.to_string() };
+    let Step { kind, object, status, machines, changes, placement } = step;
+    let wait = if let StepStatus::Waiting { wait } = status { Some(wait) } else { None };
+    PlannedStep { kind, object, description, possible, machines, wait, changes, placement }
+}
+
+/// The size that Git gives a control plane or pool, on itself or in its Cluster's topology.
+fn replicas<'a>(holder: &Key, rollout: &'a Rollout) -> Option<&'a Value> {
+    if let Some(stated) = stated(rollout, holder) {
+        return stated.get(REPLICAS);
+    }
+    let cluster = rollout.subject()?;
+    if holder.group != capi::CORE {
+        return cluster.get("spec.topology.controlPlane.replicas");
+    }
+    let mut workers = WORKER_LISTS.iter().flat_map(|list| cluster.items(&format!("spec.topology.workers.{list}")));
+    workers
+        .find(|it| it["name"].as_str().is_some_and(|name| holder.name == format!("{}-{name}", cluster.name())))?
+        .get("replicas")
+}

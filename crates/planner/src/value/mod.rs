@@ -1,7 +1,0 @@
-//! Comparing and merging the JSON of objects.
-
-pub mod arguments;
-pub mod diff;
-pub mod fields;
-pub mod meaning;
-pub mod takeover;
