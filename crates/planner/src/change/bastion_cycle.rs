@@ -16,7 +16,7 @@ const STALE_STATUS: SignedDuration = SignedDuration::from_mins(5);
 /// With no instance to watch, this is the provider's time to see the switch; it can miss a quick off and on.
 const SETTLE: SignedDuration = SignedDuration::from_secs(10);
 /// How long a provider may report an error before the bastion counts as stalled.
-const ERROR_PATIENCE: SignedDuration = SignedDuration::from_mins(2);
+const STALL_AFTER_ERROR: SignedDuration = SignedDuration::from_mins(2);
 /// A provider that never catches up with an allow-list, as with a security group of the user's own, is not waited for.
 const PREPARATION: SignedDuration = SignedDuration::from_mins(2);
 /// A new instance on an earlier commit's spec is replaced, but not for ever.
@@ -81,11 +81,11 @@ impl Decision {
     }
 }
 
-/// `git` is the holder as Git states it. Not for [`Strategy::Immutable`].
-pub fn decide(site: &Site<'_>, git: &Object, now: Timestamp, patience: SignedDuration) -> Decision {
+/// `git` is the object as Git states it. Not for [`Strategy::Immutable`].
+pub fn decide(site: &Site<'_>, git: &Object, now: Timestamp, stall_after: SignedDuration) -> Decision {
     let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
     // Nothing has been taken away while preparing, so each turn decides afresh.
-    let turn = Turn { site, git, now, patience, cycle: site.cycle().filter(|it| it.phase != CyclePhase::Preparing) };
+    let turn = Turn { site, git, now, stall_after, cycle: site.cycle().filter(|it| it.phase != CyclePhase::Preparing) };
     let (row, live) = (site.row, &site.live);
     let is_recorded = live.annotation(keys::BASTION_HASH) == Some(&row.hash(git));
     match (&turn.cycle, row.is_on(live), row.is_on(git)) {
@@ -111,7 +111,7 @@ struct Turn<'a> {
     site: &'a Site<'a>,
     git: &'a Object,
     now: Timestamp,
-    patience: SignedDuration,
+    stall_after: SignedDuration,
     cycle: Option<Cycle>,
 }
 
@@ -184,7 +184,7 @@ impl Turn<'_> {
         let wait = match (self.site.is_gone(), &cycle.old) {
             (true, Some(_)) => SignedDuration::ZERO,
             (true, None) => SETTLE,
-            (false, _) => STALE_STATUS.min(self.patience),
+            (false, _) => STALE_STATUS.min(self.stall_after),
         };
         let until = cycle.since.checked_add(wait).unwrap_or(self.now);
         if !wait.is_zero() && self.now < until {
@@ -242,7 +242,7 @@ impl Turn<'_> {
         let is_old =
             self.cycle.as_ref().is_some_and(|cycle| cycle.old.is_some() && cycle.old.as_deref() == site.instance());
         let is_stale = !site.differences(self.git).is_empty();
-        let written = fields::our_entry(&site.live)["time"].as_str().and_then(|time| time.parse().ok());
+        let written = fields::applied_at(&site.live);
         let since =
             self.cycle.as_ref().map(|cycle| cycle.since).or(written.max(capi::created(&site.live))).unwrap_or(self.now);
         let after = |wait: SignedDuration| since.checked_add(wait).unwrap_or(self.now);
@@ -263,9 +263,9 @@ impl Turn<'_> {
         }
         let message = site.message();
         let deadline = after(if message.is_some() && self.cycle.is_some() {
-            ERROR_PATIENCE.min(self.patience)
+            STALL_AFTER_ERROR.min(self.stall_after)
         } else {
-            self.patience
+            self.stall_after
         });
         let said = message.map(|message| format!(": {message}")).unwrap_or_default();
         let status = if self.now < deadline {

@@ -21,7 +21,7 @@ pub enum NoRecreation {
     UnknownRelease,
 }
 
-/// The write that asks for a new bastion. A controller acts on it, or [`next_manual_step`] does.
+/// The write that asks for a new bastion. A controller acts on it, or [`next_step`] does.
 pub fn request_recreation(site: &Site<'_>) -> Result<Action, NoRecreation> {
     match site.row.strategy {
         _ if capi::is_topology_owned(&site.live) => Err(NoRecreation::TopologyOwned),
@@ -34,21 +34,20 @@ pub fn request_recreation(site: &Site<'_>) -> Result<Action, NoRecreation> {
     }
 }
 
-#[derive(Clone, Debug)]
-pub enum Manual {
+pub enum Next {
     Write(Action),
-    Wait { message: String, recheck_at: Option<Timestamp> },
-    Stalled(String),
+    /// With when to look again.
+    Follow(StepStatus, Option<Timestamp>),
     Done,
 }
 
 /// Carries a requested recreation on with the live spec, touching only the switch and capx's annotations.
-pub fn next_manual_step(site: &Site<'_>, now: Timestamp, patience: SignedDuration) -> Manual {
+pub fn next_step(site: &Site<'_>, now: Timestamp, stall_after: SignedDuration) -> Next {
     let (row, live) = (site.row, &site.live);
-    let Some(switch) = &row.switch else { return Manual::Done };
+    let Some(switch) = &row.switch else { return Next::Done };
     let mut wanted = Object::clone(live);
     wanted.set(switch, true);
-    let decision = decide(site, &wanted, now, patience);
+    let decision = decide(site, &wanted, now, stall_after);
     let is_on = decision.next != Move::Disable;
     if decision.cycle != site.cycle() || is_on != row.is_on(live) {
         let cycle = decision.cycle.map(|cycle| cycle.encode());
@@ -57,11 +56,7 @@ pub fn next_manual_step(site: &Site<'_>, now: Timestamp, patience: SignedDuratio
         if decision.next == Move::Apply {
             patch.set_annotation(keys::BASTION_HASH, row.hash(&wanted));
         }
-        return Manual::Write(Action::Patch { live: live.clone(), patch: patch.0 });
+        return Next::Write(Action::Patch { live: live.clone(), patch: patch.0 });
     }
-    match decision.step {
-        Some((_, StepStatus::Stalled { message })) => Manual::Stalled(message),
-        Some((_, status)) => Manual::Wait { message: status.to_string(), recheck_at: decision.recheck_at },
-        None => Manual::Done,
-    }
+    decision.step.map_or(Next::Done, |(_, status)| Next::Follow(status, decision.recheck_at))
 }

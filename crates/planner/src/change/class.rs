@@ -1,52 +1,59 @@
-//! The plan of a ClusterClass: a hash-named copy for the Clusters that capx manages, then the class under its own name.
+//! The changes to a ClusterClass: a hash-named copy for the Clusters that capx manages, then the class under its own name.
 
 use std::sync::Arc;
 
 use capx_manifest::{Key, Object};
-use serde_json::Value;
 
-use super::draft::Draft;
-use super::{class_effect, cluster, templates};
+use super::following::settling;
+use super::references::lost_template;
+use super::{Basis, Change, Place, Question, QuestionKind, class_effect, templates};
 use crate::model::machine_group::RolloutMark;
 use crate::model::observed::Selector;
 use crate::model::refs::{self, Reference, Target};
-use crate::model::step::{Step, StepKind, StepStatus, Wait};
+use crate::model::wait::Wait;
 use crate::model::{capi, copies, keys, rollout};
 
-pub fn plan(draft: &mut Draft<'_>, class: &Object) {
-    cluster::check_references(draft);
-    cluster::sync_fixed_templates(draft);
-    let key = draft.rollout.key_of(class);
-    let hash = copies::class_hash(class, &draft.rollout.spec.objects);
-    let copy_key = key.named(&copies::copy_name(capi::CLASS, &key.name, &hash));
-    let live_copy = draft.observed.get(&copy_key, Some(class.api_version()));
-    let family = family(draft, &key, &copy_key);
+/// Enough to show who is waited for.
+const MOST_NAMED: usize = 10;
 
-    let mut manifest = draft.manifest(class);
+pub fn changes(basis: Basis<'_>, class: &Object) -> Vec<Change> {
+    let Basis { intent, state } = basis;
+    let key = &state.key;
+    let hash = copies::class_hash(class, intent.objects());
+    let copy_key = key.named(&copies::copy_name(capi::CLASS, &key.name, &hash));
+    let live_copy = state.observed.get(&copy_key, Some(class.api_version()));
+    let family = family(basis, key, &copy_key);
+
+    let (mut manifest, mut changes) = (intent.manifest(class), Vec::new());
     for reference in refs::references(class, &key.namespace).iter().filter(|it| it.target == Target::Template) {
-        let Some(stated) = draft.stated(&reference.key) else { continue };
-        let choice = templates::choose(draft, stated.clone(), &in_use(&family, reference), None);
+        let in_use = in_use(&family, reference);
+        let Some(stated) = intent.stated(&reference.key) else {
+            let own = family.first().and_then(|latest| refs::referent(latest, &reference.slot));
+            changes.push(lost_template(basis, key.clone(), reference, own));
+            continue;
+        };
+        let choice = templates::choose(basis, stated.clone(), &in_use, None);
         reference.point_at(&mut manifest, &choice.key.name);
-        templates::sync(draft, &choice, true);
+        changes.push(templates::sync(basis, &choice));
     }
     let mut copy = copies::stamped(&manifest, &copy_key.name, &hash);
     if let Some(patches) = copy.get_mut("spec.patches") {
-        pin_class_name(patches, &key.name);
+        class_effect::pin_class_name(patches, &key.name);
     }
-    draft.sync(copy, live_copy.as_ref());
+    changes.push(basis.sync(copy, live_copy.as_ref()));
     if let Some(live) = live_copy.as_ref().filter(|live| capi::is_observed(live) != Some(true)) {
         let said =
             ["VariablesReady", "RefVersionsUpToDate"].iter().find_map(|kind| capi::condition(live, kind)?.message());
-        let status = draft
-            .status_since(capi::created(live), said.unwrap_or_else(|| "Cluster API has not yet reconciled it".into()));
-        draft.steps.push(Step::new(StepKind::Settle, copy_key.clone(), status));
+        let message = said.unwrap_or_else(|| "Cluster API has not yet reconciled it".into());
+        changes.push(settling(state, copy_key.clone(), capi::created(live), message));
     }
-    sync_original(draft, manifest, &family, &copy_key);
+    changes.extend(original(basis, manifest, &family, &copy_key));
+    changes
 }
 
 /// The class under its own name and its copies: the present copy first, then those in use, the newest first.
-fn family(draft: &Draft<'_>, key: &Key, copy: &Key) -> Vec<Arc<Object>> {
-    let mut family = draft.observed.select(capi::CORE, capi::CLASS, &Selector::Namespace(key.namespace.clone()));
+fn family(basis: Basis<'_>, key: &Key, copy: &Key) -> Vec<Arc<Object>> {
+    let mut family = basis.state.observed.select(capi::CORE, capi::CLASS, &Selector::Namespace(key.namespace.clone()));
     family.retain(|class| copies::source_name(class) == key.name);
     family.sort_by_cached_key(|class| {
         let is_copy = class.annotation(keys::SPEC_HASH).is_some();
@@ -64,56 +71,16 @@ fn in_use(family: &[Arc<Object>], reference: &Reference) -> Vec<Key> {
     keys
 }
 
-/// Patches can read their class's name. They get the name in Git, or every new copy would change their result.
-pub fn pin_class_name(value: &mut Value, name: &str) {
-    const VARIABLES: [&str; 2] = ["builtin.cluster.topology.classRef.name", "builtin.cluster.topology.class"];
-    match value {
-        Value::Object(map) => {
-            if map.get("valueFrom").is_some_and(|from| VARIABLES.iter().any(|variable| from["variable"] == *variable)) {
-                map.remove("valueFrom");
-                map.insert("value".into(), name.into());
-            }
-            for (key, child) in map {
-                match child {
-                    Value::String(text) if key == "template" || key == "enabledIf" => {
-                        VARIABLES.iter().for_each(|variable| *text = replace_variable(text, variable, name));
-                    }
-                    _ => pin_class_name(child, name),
-                }
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(|item| pin_class_name(item, name)),
-        _ => {}
-    }
-}
-
-fn replace_variable(template: &str, variable: &str, name: &str) -> String {
-    let access = format!(".{variable}");
-    let mut parts = template.split(&access);
-    let mut result = parts.next().unwrap_or_default().to_owned();
-    for rest in parts {
-        if rest.starts_with(char::is_alphanumeric) {
-            result.push_str(&access);
-        } else {
-            result = format!("{}\"{name}\"", result.strip_suffix('$').unwrap_or(&result));
-        }
-        result.push_str(rest);
-    }
-    result
-}
-
 /// The class under its Git name reaches its Clusters at once and in no order, so it follows the managed ones.
-fn sync_original(draft: &mut Draft<'_>, manifest: Object, family: &[Arc<Object>], copy: &Key) {
-    let live = draft.subject.clone();
-    let Some(edit) = draft.edit(manifest, live.as_ref(), |_| {}) else { return };
-    let Some(live) = live else { return draft.write(edit, Vec::new()) };
-    let changes = edit.changes();
-    if edit.after.get("spec") == live.get("spec") {
-        return draft.write(edit, changes);
-    }
-    let users = |class: &Object| draft.observed.select(capi::CORE, capi::CLUSTER, &Selector::class(&class.key()));
+fn original(basis: Basis<'_>, manifest: Object, family: &[Arc<Object>], copy: &Key) -> Option<Change> {
+    let observed = basis.state.observed;
+    let apply = basis.apply(manifest, basis.state.subject.as_ref(), |_| {})?;
+    let Some(live) = basis.state.subject.as_ref().filter(|live| apply.after.get("spec") != live.get("spec")) else {
+        return Some(apply.into_change());
+    };
+    let users = |class: &Object| observed.select(capi::CORE, capi::CLUSTER, &Selector::class(&class.key()));
     let is_managed = |cluster: &Object| {
-        let stored = draft.observed.get(&rollout::key_for(&cluster.key()), None);
+        let stored = observed.get(&rollout::key_for(&cluster.key()), None);
         stored.is_some_and(|stored| stored.get("spec.classHash").is_some())
     };
     let (mut awaited, mut unmanaged) = (Vec::new(), Vec::new());
@@ -127,20 +94,13 @@ fn sync_original(draft: &mut Draft<'_>, manifest: Object, family: &[Arc<Object>]
             }
         }
     }
-    let affects_machines = class_effect::moves_templates(&live, &edit.after);
-    let wait = if !awaited.is_empty() {
-        awaited.truncate(10);
-        Some(Wait::Clusters { clusters: awaited })
-    } else if affects_machines && !unmanaged.is_empty() && !draft.manages(&live) && !draft.is_resumed() {
-        draft.resume_token = Some(draft.rollout.token());
-        Some(Wait::Resume)
-    } else {
-        None
-    };
-    match wait {
-        Some(wait) => draft
-            .steps
-            .push(Step::new(StepKind::Update, live.key(), StepStatus::Waiting { wait }).with_changes(changes)),
-        None => draft.write(edit, changes),
-    }
+    awaited.truncate(MOST_NAMED);
+    let place = if awaited.is_empty() { Place::Anywhere } else { Place::After(Wait::Clusters { clusters: awaited }) };
+    let asks = place == Place::Anywhere
+        && !unmanaged.is_empty()
+        && !basis.intent.manages(live)
+        && class_effect::moves_templates(live, &apply.after);
+    let text = "Git differs from the class of Clusters that capx does not manage".to_owned();
+    let question = asks.then(|| Question::about(QuestionKind::UnmanagedClusters, live, text));
+    Some(Change { place, ..apply.into_change().and(Change::asking(question)) })
 }

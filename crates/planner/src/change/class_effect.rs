@@ -6,14 +6,12 @@ use std::sync::Arc;
 use capx_manifest::{Key, Object};
 use serde_json::{Value, json};
 
-use super::bastion::is_under;
-use super::class::pin_class_name;
 use crate::model::machine_group::control_plane_fields;
 use crate::model::observed::Observed;
 use crate::model::refs::{self, BOOTSTRAP, CLASS_CONTROL_PLANE, CLASS_CONTROL_PLANE_MACHINES, INFRASTRUCTURE};
-use crate::model::value::diff::{self, FieldChange, diff};
-use crate::model::{copies, version};
-use crate::observe::cluster_state::template_changes;
+use crate::model::value::diff::{self, FieldChange, diff, is_under};
+use crate::model::{capi, copies, version};
+use crate::observe::causes::template_changes;
 
 /// A Cluster with its class, before or after a write.
 pub struct Side<'a> {
@@ -23,7 +21,7 @@ pub struct Side<'a> {
 
 /// Why the machines of one control plane or pool are replaced.
 #[derive(Default)]
-pub struct Effect {
+pub struct Causes {
     pub certain: Vec<FieldChange>,
     /// Changes that pass through patches, which only the topology controller runs.
     pub possible: Vec<FieldChange>,
@@ -46,23 +44,23 @@ pub struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    pub fn control_plane(&self) -> Effect {
-        let mut effect = self.version();
+    pub fn control_plane(&self) -> Causes {
+        let mut causes = self.version();
         let topologies = [&self.old, &self.new].map(|side| &side.cluster.0["spec"]["topology"]["controlPlane"]);
         for slot in [CLASS_CONTROL_PLANE, CLASS_CONTROL_PLANE_MACHINES] {
-            self.slot(&mut effect, [slot, slot], topologies, None);
+            self.slot(&mut causes, [slot, slot], topologies, None);
         }
-        effect.certain.extend(restart("spec.topology.controlPlane", topologies));
-        effect
+        causes.certain.extend(restart("spec.topology.controlPlane", topologies));
+        causes
     }
 
     /// `workers` are the pool's entries in the old and the new topology.
-    pub fn worker(&self, list: &str, workers: [&Value; 2]) -> Effect {
-        let mut effect = self.version();
+    pub fn worker(&self, list: &str, workers: [&Value; 2]) -> Causes {
+        let mut causes = self.version();
         let classes = workers.map(|worker| worker["class"].as_str().unwrap_or_default());
         for part in [INFRASTRUCTURE, BOOTSTRAP] {
             let slots = classes.map(|class| refs::worker_slot(list, class, part));
-            self.slot(&mut effect, [&slots[0], &slots[1]], workers, Some(classes));
+            self.slot(&mut causes, [&slots[0], &slots[1]], workers, Some(classes));
         }
         let domain = |side: &Side<'_>, worker: &Value| {
             let in_class = side.class.iter().flat_map(|class| class.items(&format!("spec.workers.{list}")));
@@ -72,9 +70,9 @@ impl Comparison<'_> {
                 .map(|class| &class["failureDomain"]);
             worker.get("failureDomain").or(default).cloned().unwrap_or_default()
         };
-        effect.certain.extend(diff("failureDomain", &domain(&self.old, workers[0]), &domain(&self.new, workers[1])));
-        effect.certain.extend(restart("spec.topology.workers", workers));
-        effect
+        causes.certain.extend(diff("failureDomain", &domain(&self.old, workers[0]), &domain(&self.new, workers[1])));
+        causes.certain.extend(restart("spec.topology.workers", workers));
+        causes
     }
 
     /// Changes to the infrastructure cluster's template, which are patched into the live object.
@@ -82,12 +80,12 @@ impl Comparison<'_> {
         self.templates([INFRASTRUCTURE; 2]).map(|(old, new)| template_changes(&old, &new)).unwrap_or_default()
     }
 
-    fn version(&self) -> Effect {
+    fn version(&self) -> Causes {
         const PATH: &str = "spec.topology.version";
         let [old, new] = [&self.old, &self.new].map(|side| side.cluster.str(PATH).unwrap_or_default());
         let certain =
             if version::same(old, new) { Vec::new() } else { vec![FieldChange::new(PATH, &old.into(), &new.into())] };
-        Effect { certain, possible: Vec::new() }
+        Causes { certain, possible: Vec::new() }
     }
 
     fn templates(&self, slots: [&str; 2]) -> Option<(Arc<Object>, Arc<Object>)> {
@@ -96,14 +94,14 @@ impl Comparison<'_> {
         Some((old, new))
     }
 
-    fn slot(&self, effect: &mut Effect, slots: [&str; 2], topologies: [&Value; 2], workers: Option<[&str; 2]>) {
+    fn slot(&self, causes: &mut Causes, slots: [&str; 2], topologies: [&Value; 2], workers: Option<[&str; 2]>) {
         let variables = self.changed_variables(topologies);
         let (Some(old_class), Some(new_class)) = (&self.old.class, &self.new.class) else {
             // The class lives elsewhere, so any variable, and another class, may matter.
-            let [old, new] = [&self.old, &self.new]
-                .map(|side| crate::model::capi::class_of(side.cluster, "").map(|key| key.name).into());
-            effect.add_possible(diff("spec.topology.classRef.name", &old, &new));
-            return effect.add_possible(variables.into_iter().flat_map(|(_, changes)| changes).collect());
+            let [old, new] =
+                [&self.old, &self.new].map(|side| capi::class_of(side.cluster, "").map(|key| key.name).into());
+            causes.add_possible(diff("spec.topology.classRef.name", &old, &new));
+            return causes.add_possible(variables.into_iter().flat_map(|(_, changes)| changes).collect());
         };
         let keys = [refs::referent(old_class, slots[0]), refs::referent(new_class, slots[1])];
         let [old_patches, new_patches] = [(old_class, 0), (new_class, 1)].map(|(class, side)| {
@@ -114,12 +112,12 @@ impl Comparison<'_> {
         });
         if old_patches != new_patches {
             let change = FieldChange::new("spec.patches", &"as they were".into(), &"edited".into());
-            effect.add_possible(diff::within(new_class.kind(), copies::source_name(new_class), vec![change]));
+            causes.add_possible(diff::within(new_class.kind(), copies::source_name(new_class), vec![change]));
         }
         let text = json!(new_patches).to_string();
         let is_read =
             |name: &str| text.contains(name) || new_patches.iter().any(|patch| patch.get("external").is_some());
-        effect.add_possible(
+        causes.add_possible(
             variables.into_iter().filter(|(name, _)| is_read(name)).flat_map(|(_, changes)| changes).collect(),
         );
 
@@ -128,7 +126,7 @@ impl Comparison<'_> {
         }
         let Some((old, new)) = self.templates(slots) else {
             let [old, new] = keys.map(|key| key.map(|key| key.name).into());
-            return effect.add_possible(vec![FieldChange::new(slots[1], &old, &new)]);
+            return causes.add_possible(vec![FieldChange::new(slots[1], &old, &new)]);
         };
         let changes = if slots[1] == CLASS_CONTROL_PLANE {
             control_plane_changes(&old, &new)
@@ -138,8 +136,8 @@ impl Comparison<'_> {
         let is_convertible = old.api_version() == new.api_version() || old.kind() != new.kind();
         let (patched, certain): (Vec<FieldChange>, Vec<FieldChange>) =
             changes.into_iter().partition(|change| !is_convertible || is_patched(&new_patches, &change.path));
-        effect.certain.extend(certain);
-        effect.add_possible(patched);
+        causes.certain.extend(certain);
+        causes.add_possible(patched);
     }
 
     /// The variables whose value or default differs, for one control plane or pool.
@@ -170,7 +168,7 @@ impl Comparison<'_> {
     }
 }
 
-impl Effect {
+impl Causes {
     fn add_possible(&mut self, changes: Vec<FieldChange>) {
         for change in changes {
             if !self.possible.contains(&change) {
@@ -233,4 +231,42 @@ fn is_patched(patches: &[Value], field: &str) -> bool {
         .filter(|path| !path.ends_with("/-") && !path.ends_with("/0"));
     patches.iter().any(|patch| patch.get("external").is_some())
         || paths.any(|path| is_under(field, &path.trim_start_matches('/').replace('/', ".")))
+}
+
+/// Patches can read their class's name. They get the name in Git, or every new copy would change their result.
+pub fn pin_class_name(value: &mut Value, name: &str) {
+    const VARIABLES: [&str; 2] = ["builtin.cluster.topology.classRef.name", "builtin.cluster.topology.class"];
+    match value {
+        Value::Object(map) => {
+            if map.get("valueFrom").is_some_and(|from| VARIABLES.iter().any(|variable| from["variable"] == *variable)) {
+                map.remove("valueFrom");
+                map.insert("value".into(), name.into());
+            }
+            for (key, child) in map {
+                match child {
+                    Value::String(text) if key == "template" || key == "enabledIf" => {
+                        VARIABLES.iter().for_each(|variable| *text = replace_variable(text, variable, name));
+                    }
+                    _ => pin_class_name(child, name),
+                }
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| pin_class_name(item, name)),
+        _ => {}
+    }
+}
+
+fn replace_variable(template: &str, variable: &str, name: &str) -> String {
+    let access = format!(".{variable}");
+    let mut parts = template.split(&access);
+    let mut result = parts.next().unwrap_or_default().to_owned();
+    for rest in parts {
+        if rest.starts_with(char::is_alphanumeric) {
+            result.push_str(&access);
+        } else {
+            result = format!("{}\"{name}\"", result.strip_suffix('$').unwrap_or(&result));
+        }
+        result.push_str(rest);
+    }
+    result
 }

@@ -10,7 +10,7 @@ use crate::model::observed::{Observed, Selector};
 use crate::model::rollout::{self, Rollout};
 use crate::model::{copies, keys, providers, refs};
 
-const HOLDERS: [&str; 6] =
+const REFERRERS: [&str; 6] =
     [capi::CLUSTER, capi::CLASS, capi::DEPLOYMENT, capi::MACHINE_SET, capi::MACHINE_POOL, capi::HEALTH_CHECK];
 
 /// The copies in `namespace` that can go. A class's templates follow once the class is gone.
@@ -22,12 +22,12 @@ pub fn unused_copies(namespace: &str, observed: &dyn Observed) -> Vec<Arc<Object
     let mut groups = BTreeSet::from([capi::INFRASTRUCTURE, capi::BOOTSTRAP, capi::CONTROL_PLANE].map(str::to_owned));
     let mut candidates = Vec::new();
 
-    for kind in HOLDERS {
-        observed.visit(CORE, kind, &here, &mut |holder| {
-            uses.note(holder);
-            let is_class_copy = kind == capi::CLASS && holder.annotation(keys::SPEC_HASH).is_some();
-            if is_class_copy && observed.select(CORE, capi::CLUSTER, &Selector::class(&holder.key())).is_empty() {
-                candidates.push(holder.clone());
+    for kind in REFERRERS {
+        observed.visit(CORE, kind, &here, &mut |referrer| {
+            uses.note(referrer);
+            let is_class_copy = kind == capi::CLASS && referrer.annotation(keys::SPEC_HASH).is_some();
+            if is_class_copy && observed.select(CORE, capi::CLUSTER, &Selector::class(&referrer.key())).is_empty() {
+                candidates.push(referrer.clone());
             }
         });
     }
@@ -78,15 +78,15 @@ struct Uses {
 }
 
 impl Uses {
-    fn note(&mut self, holder: &Object) {
-        for reference in refs::references(holder, holder.namespace()) {
+    fn note(&mut self, referrer: &Object) {
+        for reference in refs::references(referrer, referrer.namespace()) {
             if reference.target == refs::Target::ControlPlane {
                 self.control_plane_kinds.insert((reference.key.group.clone(), reference.key.kind.clone()));
             }
             self.named.insert(reference.key);
         }
-        if refs::is_control_plane(holder) {
-            refs::secrets_named(&holder.0["spec"], &mut self.secrets);
+        if refs::is_control_plane(referrer) {
+            refs::secrets_named(&referrer.0["spec"], &mut self.secrets);
         }
     }
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use capx_manifest::{Key, Object};
 use serde_json::{Value, json};
 
-use super::draft::{Draft, Edit};
+use super::apply::Apply;
+use super::{Basis, Change};
 use crate::model::action::Action;
 use crate::model::manifest::prepare;
 use crate::model::observed::DryRun;
@@ -20,7 +21,7 @@ const TEMPLATE_METADATA: &str = "spec.template.metadata";
 
 #[derive(Clone)]
 pub struct Choice {
-    /// The template that holders point at.
+    /// The template that groups point at.
     pub key: Key,
     pub hash: String,
     /// Git's template, with the names in it rewritten.
@@ -37,18 +38,18 @@ impl Choice {
 
 /// Takes the first of `in_use` that means the same as `stated`, whatever its name; failing that, the hash name.
 ///
-/// `holder` is the live object that points at the template.
-pub fn choose(draft: &Draft<'_>, stated: Object, in_use: &[Key], holder: Option<&Object>) -> Choice {
-    let own = draft.rollout.key_of(&stated);
+/// `group` is the live object that points at the template.
+pub fn choose(basis: Basis<'_>, stated: Object, in_use: &[Key], group: Option<&Object>) -> Choice {
+    let own = basis.intent.rollout.key_of(&stated);
     let hash = copies::spec_hash(&stated);
-    let recorded = holder.and_then(|holder| holder.annotation(keys::TEMPLATES)).unwrap_or_default();
+    let recorded = group.and_then(|group| group.annotation(keys::TEMPLATES)).unwrap_or_default();
     let mut choice =
         Choice { key: own.named(&copies::copy_name(&own.kind, &own.name, &hash)), hash, stated, live: None };
 
     for candidate in in_use.iter().filter(|key| key.group == own.group && key.kind == own.kind) {
-        let live = draft.observed.get(candidate, Some(choice.stated.api_version()));
+        let live = basis.state.observed.get(candidate, Some(choice.stated.api_version()));
         let is_same = match &live {
-            Some(live) => stands_for(draft, live, &choice),
+            Some(live) => stands_for(basis, live, &choice),
             // Deleted by hand or by an engine: made again under its name, it replaces nothing.
             None => recorded.split(',').any(|entry| entry == format!("{}={}", candidate.name, &choice.hash[..16])),
         };
@@ -56,11 +57,11 @@ pub fn choose(draft: &Draft<'_>, stated: Object, in_use: &[Key], holder: Option<
             return Choice { key: candidate.clone(), live, ..choice };
         }
     }
-    choice.live = draft.observed.get(&choice.key, Some(choice.stated.api_version()));
+    choice.live = basis.state.observed.get(&choice.key, Some(choice.stated.api_version()));
     choice
 }
 
-fn stands_for(draft: &Draft<'_>, live: &Object, choice: &Choice) -> bool {
+fn stands_for(basis: Basis<'_>, live: &Object, choice: &Choice) -> bool {
     if copies::hashes(live).any(|hash| hash == choice.hash) {
         return true;
     }
@@ -69,33 +70,33 @@ fn stands_for(draft: &Draft<'_>, live: &Object, choice: &Choice) -> bool {
     let is_edited = live.annotation(keys::APPLIED_HASH).is_some()
         && live.int("metadata.generation") > Some(1)
         && others().any(trim::holds_template_content);
-    !is_edited && differences(draft, live, choice).is_empty()
+    !is_edited && differences(basis, live, choice).is_empty()
 }
 
 /// Git's template under a name that is free, so that a dry run gives it the server's defaults.
-fn fresh_manifest(draft: &Draft<'_>, choice: &Choice) -> Object {
+fn fresh_manifest(basis: Basis<'_>, choice: &Choice) -> Object {
     let stated = &choice.stated;
-    let mut manifest = prepare(stated, &draft.rollout.namespace);
+    let mut manifest = prepare(stated, basis.intent.namespace());
     manifest.set("metadata.name", copies::copy_name(stated.kind(), stated.name(), &choice.hash));
-    if draft.live(&manifest).is_some() {
+    if basis.state.live(&manifest).is_some() {
         manifest.set("metadata.name", copies::copy_name(stated.kind(), stated.name(), "capx-trial"));
     }
     manifest
 }
 
 /// What a machine would get from Git's template that it does not get from `live`.
-fn differences(draft: &Draft<'_>, live: &Object, choice: &Choice) -> Vec<FieldChange> {
+fn differences(basis: Basis<'_>, live: &Object, choice: &Choice) -> Vec<FieldChange> {
     let (stated, mut old) = (meaning::of_template(&choice.stated), Object(json!({"spec": meaning::of_template(live)})));
     if stated == old.0["spec"] {
         return Vec::new();
     }
-    let fresh = fresh_manifest(draft, choice);
+    let fresh = fresh_manifest(basis, choice);
     // Without a dry run, what only a template from before capx has is far more likely a default than an edit.
-    let is_guess = || draft.observed.preview(&DryRun::new(&fresh, None)).is_none();
+    let is_guess = || basis.state.observed.preview(&DryRun::new(&fresh, None)).is_none();
     if live.annotation(keys::SPEC_HASH).is_none() && meaning::covers(&old.0["spec"], &stated) && is_guess() {
         return Vec::new();
     }
-    let defaulted = draft.preview(&fresh, None);
+    let defaulted = basis.preview(&fresh, None);
     let mut new = Object(json!({"spec": defaulted.map_or_else(|_| stated.clone(), |it| meaning::of_template(&it))}));
     for path in
         providers::generated_fields(live.kind()).filter(|path| choice.stated.str(path).is_none_or(str::is_empty))
@@ -107,37 +108,27 @@ fn differences(draft: &Draft<'_>, live: &Object, choice: &Choice) -> Vec<FieldCh
     diff::within(choice.stated.kind(), choice.stated.name(), diff::diff("spec", &old.0["spec"], &new.0["spec"]))
 }
 
-/// How `choice` differs from the template that a holder has now; `None` when only a server could tell.
-pub fn explain(draft: &Draft<'_>, old: &Key, choice: &Choice) -> Option<Vec<FieldChange>> {
+/// How `choice` differs from the template that a group has now; `None` when only a server could tell.
+pub fn explain(basis: Basis<'_>, old: &Key, choice: &Choice) -> Option<Vec<FieldChange>> {
     let is_comparable = old.kind == choice.key.kind && old.group == choice.key.group;
-    match draft.observed.get(old, Some(choice.stated.api_version()).filter(|_| is_comparable)) {
+    match basis.state.observed.get(old, Some(choice.stated.api_version()).filter(|_| is_comparable)) {
         Some(old) if is_comparable && old.api_version() != choice.stated.api_version() => None,
-        Some(old) if is_comparable => Some(differences(draft, &old, choice)),
+        Some(old) if is_comparable => Some(differences(basis, &old, choice)),
         _ => Some(Vec::new()),
     }
 }
 
-/// Checks the template's write, and with `is_due` queues it. A copy is made only with the write that points at it.
-pub fn sync(draft: &mut Draft<'_>, choice: &Choice, is_due: bool) {
-    if draft.claimed.contains(&choice.key) {
-        return;
-    }
-    let edit = match &choice.live {
-        Some(live) if is_kept_by_another(draft, live, choice) => return add_hash(draft, live, choice),
-        Some(live) => update(draft, live, choice),
+/// The write that the template needs. A copy is made only with the write that points at it.
+pub fn sync(basis: Basis<'_>, choice: &Choice) -> Change {
+    let apply = match &choice.live {
+        Some(live) if is_kept_by_another(basis, live, choice) => return add_hash(live, choice),
+        Some(live) => update(basis, live, choice),
         None => {
-            let manifest =
-                copies::stamped(&prepare(&choice.stated, &draft.rollout.namespace), &choice.key.name, &choice.hash);
-            draft.edit(manifest, None, |_| {})
+            let manifest = prepare(&choice.stated, basis.intent.namespace());
+            basis.apply(copies::stamped(&manifest, &choice.key.name, &choice.hash), None, |_| {})
         }
     };
-    if is_due {
-        draft.claimed.insert(choice.key.clone());
-        if let Some(edit) = edit {
-            let changes = edit.changes();
-            draft.write(edit, changes);
-        }
-    }
+    apply.map(Apply::into_change).unwrap_or_default()
 }
 
 fn equivalents(live: &Object, choice: &Choice) -> Option<String> {
@@ -148,29 +139,29 @@ fn equivalents(live: &Object, choice: &Choice) -> Option<String> {
 }
 
 /// Only metadata is updated. The content is sent as it is live: Git's spelling of it could be refused as a change.
-fn update(draft: &mut Draft<'_>, live: &Arc<Object>, choice: &Choice) -> Option<Edit> {
+fn update(basis: Basis<'_>, live: &Arc<Object>, choice: &Choice) -> Option<Apply> {
     let first_hash = live.annotation(keys::SPEC_HASH).unwrap_or(&choice.hash);
-    let mut manifest = copies::stamped(&prepare(&choice.stated, &draft.rollout.namespace), live.name(), first_hash);
+    let mut manifest = copies::stamped(&prepare(&choice.stated, basis.intent.namespace()), live.name(), first_hash);
     if let Some(hashes) = equivalents(live, choice) {
         manifest.set_annotation(keys::EQUIVALENT_HASHES, hashes);
     }
     let is_covered = meaning::covers(&meaning::of_template(live), &meaning::of_template(&choice.stated));
-    let drift = if is_covered { Vec::new() } else { differences(draft, live, choice) };
+    let drift = if is_covered { Vec::new() } else { differences(basis, live, choice) };
     if drift.is_empty() {
-        return draft.edit(manifest, Some(live), |manifest| {
+        return basis.apply(manifest, Some(live), |manifest| {
             let metadata = manifest.remove(TEMPLATE_METADATA);
             manifest.set("spec", meaning::hashed_spec(live));
             metadata.into_iter().for_each(|metadata| manifest.set(TEMPLATE_METADATA, metadata));
         });
     }
-    let after = draft.try_out(&manifest, Some(live), live.key());
+    let (after, refusal) = basis.dry_run(&manifest, Some(live), live.key());
     // An argument list in another order is drift too, but only a restorable difference is worth a write.
     let restores = meaning::of_template(&after) != meaning::of_template(live);
-    restores.then(|| Edit { manifest, live: Some(live.clone()), after, drift })
+    restores.then(|| Apply { manifest, live: Some(live.clone()), after, drift, refusal })
 }
 
 /// Two templates in Git can share one live template. The one that it is named after keeps its metadata.
-fn is_kept_by_another(draft: &Draft<'_>, live: &Object, choice: &Choice) -> bool {
+fn is_kept_by_another(basis: Basis<'_>, live: &Object, choice: &Choice) -> bool {
     let Some(keeper) = live.annotation(keys::SOURCE_NAME).filter(|name| *name != choice.stated.name()) else {
         return false;
     };
@@ -182,20 +173,20 @@ fn is_kept_by_another(draft: &Draft<'_>, live: &Object, choice: &Choice) -> bool
     // Cluster API makes each Cluster and class that uses a template its owner. A class's copy is named for its rollout.
     let key = |kind: &str, name: &str| Key::new(capi::CORE, kind, live.namespace(), name);
     let clusters = capi::owners(live, capi::CLUSTER).map(|name| key(capi::CLUSTER, name));
-    let classes = capi::owners(live, capi::CLASS).filter_map(|name| draft.observed.get(&key(capi::CLASS, name), None));
+    let classes =
+        capi::owners(live, capi::CLASS).filter_map(|name| basis.state.observed.get(&key(capi::CLASS, name), None));
     let sharers = clusters.chain(classes.map(|class| key(capi::CLASS, copies::source_name(&class))));
-    let others = sharers.map(|subject| rollout::key_for(&subject)).filter(|other| *other != draft.rollout.key());
-    let stored = others.filter_map(|other| draft.observed.get(&other, None));
-    keeps(&draft.rollout.spec.objects)
+    let others = sharers.map(|subject| rollout::key_for(&subject)).filter(|other| *other != basis.intent.rollout.key());
+    let stored = others.filter_map(|other| basis.state.observed.get(&other, None));
+    keeps(&basis.intent.rollout.spec.objects)
         || stored.filter_map(|it| Rollout::from_object(&it).ok()).any(|it| keeps(&it.spec.objects))
 }
 
-fn add_hash(draft: &mut Draft<'_>, live: &Arc<Object>, choice: &Choice) {
-    let is_written = draft.actions.iter().any(|action| action.key() == choice.key);
-    if !is_written && !copies::hashes(live).any(|hash| hash == choice.hash) {
-        let hashes: Value = equivalents(live, choice).into();
-        let patch = json!({"metadata": {"annotations": {keys::EQUIVALENT_HASHES: hashes}}});
-        draft.claimed.insert(choice.key.clone());
-        draft.actions.push(Action::Patch { live: live.clone(), patch });
+fn add_hash(live: &Arc<Object>, choice: &Choice) -> Change {
+    if copies::hashes(live).any(|hash| hash == choice.hash) {
+        return Change::default();
     }
+    let hashes: Value = equivalents(live, choice).into();
+    let patch = json!({"metadata": {"annotations": {keys::EQUIVALENT_HASHES: hashes}}});
+    Change::writing(Action::Patch { live: live.clone(), patch })
 }

@@ -1,365 +1,273 @@
-//! The plan of a ClusterClass cluster: one write moves it to its class's copy and its version; topology orders the rest.
+//! The changes to a ClusterClass cluster: one write moves it to its class's copy and its version; topology orders the rest.
 
 use std::sync::Arc;
 
 use capx_manifest::{Key, Object};
-use serde_json::{Value, json};
+use jiff::Timestamp;
+use serde_json::Value;
 
-use super::class_effect::{Comparison, Effect, Side};
-use super::draft::{Draft, Edit};
-use super::versions::Upgrade;
-use super::{cluster, plain, proposal, upkeep, versions};
-use crate::model::machine_group::{self, Role, RolloutMark};
-use crate::model::notice::{Notice, NoticeKind};
-use crate::model::refs::{self, BOOTSTRAP, CLASS_CONTROL_PLANE, CLASS_CONTROL_PLANE_MACHINES, INFRASTRUCTURE};
+use super::apply::Apply;
+use super::class_effect::{self, Comparison, Side};
+use super::following::{follow, marked_edits, topology_settling};
+use super::references::require_live;
+use super::topology_forecast::{forecast, shrinkages};
+use super::versions::{self, Upgrade};
+use super::{Basis, Change, Effect, Place, Question, QuestionKind, control_plane, plain};
+use crate::model::bastions::Strategy;
+use crate::model::machine_group::{self, RolloutMark};
+use crate::model::notice::{Notice, NoticeKind, RefusalKind};
+use crate::model::refs::{self, INFRASTRUCTURE};
 use crate::model::rollout::{self, Rollout};
-use crate::model::step::{Count, Step, StepKind, StepStatus, Wait};
-use crate::model::{capi, copies, keys, version};
+use crate::model::step::{Count, Step, StepKind, StepStatus};
+use crate::model::topology::{CONTROL_PLANE_REPLICAS, Topology, WORKER_LISTS};
+use crate::model::value::diff::{FieldChange, is_under};
+use crate::model::value::fields;
+use crate::model::wait::Wait;
+use crate::model::{capi, copies, edit, keys};
 use crate::observe::bastion;
-use crate::observe::members::Members;
-use crate::observe::progress::Progress;
 
-const VERSION: &str = "spec.topology.version";
-const WORKERS: [(&str, &str, &str); 2] = [
-    ("machineDeployments", capi::DEPLOYMENT, capi::TOPOLOGY_DEPLOYMENT),
-    ("machinePools", capi::MACHINE_POOL, capi::TOPOLOGY_POOL),
-];
-
-/// A control plane or pool that the topology controller made.
-struct Child {
-    live: Arc<Object>,
-    progress: Progress,
-}
-
-struct Children {
-    plane: Option<Child>,
-    pools: Vec<Child>,
-}
-
-impl Children {
-    fn load(draft: &Draft<'_>, members: &Members<'_>) -> Self {
-        let mark = draft.subject.as_deref().and_then(RolloutMark::of);
-        let read = |live: Arc<Object>| {
-            let role = Role::of(&live)?;
-            let mut progress = Progress::of(members, &live, role, draft.context.now);
-            if let Some(mark) = mark.as_ref().filter(|_| !progress.is_done()) {
-                let mut marked = Object::clone(&live);
-                RolloutMark::new(mark.since, &[]).put(&mut marked);
-                progress = Progress::of(members, &marked, role, draft.context.now);
-            }
-            Some(Child { live, progress })
-        };
-        let plane =
-            draft.subject.as_deref().and_then(refs::control_plane_of).and_then(|key| draft.observed.get(&key, None));
-        let pools = members.pools().into_iter().filter(|pool| capi::is_topology_owned(pool));
-        Self { plane: plane.and_then(read), pools: pools.filter_map(read).collect() }
-    }
-
-    fn all(&self) -> impl Iterator<Item = &Child> {
-        self.plane.iter().chain(&self.pools)
-    }
-
-    fn worker(&self, label: &str, worker: &Value) -> Option<&Child> {
-        self.pools.iter().find(|pool| pool.live.label(label).is_some_and(|name| worker["name"] == name))
-    }
-}
-
-pub fn plan(draft: &mut Draft<'_>, stated: &Object, members: &Members<'_>) {
-    let live = draft.subject.clone();
-    let children = Children::load(draft, members);
-    let pending = live.as_ref().and_then(|live| pending(draft, live, &children));
-    let is_done = live.is_some() && pending.is_none() && children.all().all(|child| child.progress.is_done());
-    let mark = live.as_deref().and_then(RolloutMark::of).filter(|_| !is_done);
-    draft.underway |= mark.is_some();
-
-    let mut manifest = draft.manifest(stated);
+pub fn changes(basis: Basis<'_>, stated: &Object) -> Vec<Change> {
+    let state = basis.state;
+    let mark = state.mark().filter(|_| !state.is_topology_done());
+    let mut manifest = basis.intent.manifest(stated);
     machine_group::fill_version(&mut manifest, stated.annotation(keys::VERSION));
-    let first_step = draft.steps.len();
-    match point_at_class(draft, &mut manifest) {
-        Ok(()) => sync_cluster(draft, members, manifest, &children, mark.as_ref()),
+    let own = match point_at_class(basis, &mut manifest) {
+        Ok(checks) => Writer { basis, mark: mark.as_ref() }.change(manifest).and(checks),
         Err(wait) => {
-            let kind = if live.is_some() { StepKind::Update } else { StepKind::Create };
-            draft.steps.push(Step::new(kind, manifest.key(), StepStatus::Waiting { wait }));
-        }
-    }
-    let replaced: Vec<Key> =
-        draft.steps[first_step..].iter().filter(|it| it.kind.is_disruptive()).map(|it| it.object.clone()).collect();
-    for child in children.all().filter(|child| !replaced.contains(&child.progress.object)) {
-        upkeep::follow(draft, &child.live, &child.progress);
-    }
-    if let Some(live) = &live {
-        if let Some(message) = pending.filter(|_| children.all().all(|child| child.progress.is_done())) {
-            let condition = capi::condition(live, "TopologyReconciled").and_then(|condition| condition.since());
-            let moves = children.all().map(|child| child.progress.last_progress).chain([
-                mark.map(|mark| mark.since),
-                condition,
-                capi::created(live),
-            ]);
-            let written =
-                crate::model::value::fields::our_entry(live)["time"].as_str().and_then(|time| time.parse().ok());
-            let status = draft.status_since(moves.chain([written]).flatten().max(), message);
-            draft.steps.push(Step::new(StepKind::Settle, live.key(), status));
-        }
-        if let Some(plane) = children.plane.as_ref().filter(|_| replaced.is_empty()) {
-            upkeep::tend_control_plane(draft, members, stated, &plane.live, &plane.progress, is_done);
-        }
-        let site = bastion::find(live, draft.observed, &draft.context.settings.bastions);
-        draft.notices.extend(site.map(|site| site.notices(live.name())).unwrap_or_default());
-    }
-    // Pools and health checks may stand beside a topology.
-    let is_settled = plain::sync_holders(draft, stated, members, |_| {});
-    for check in draft.rollout.spec.objects.iter().filter(|object| object.is(capi::CORE, capi::HEALTH_CHECK)) {
-        draft.sync(draft.manifest(check), draft.live(check).as_ref());
-    }
-    upkeep::remove_leftovers(draft, members, is_done && is_settled);
-}
-
-/// Names the copy of the class that the Cluster was committed with, once that is there.
-fn point_at_class(draft: &mut Draft<'_>, manifest: &mut Object) -> Result<(), Wait> {
-    let (Some(class), Some(path)) = (capi::class_of(manifest, manifest.namespace()), capi::class_name_path(manifest))
-    else {
-        return Ok(());
-    };
-    let Some(committed) = &draft.rollout.spec.class_hash else {
-        cluster::require_live(draft, manifest.key(), path, &class);
-        return Ok(());
-    };
-    let wait = || Wait::Class { class: class.name.clone() };
-    // An engine may have substituted variables since the commit, so the copy's name comes from the stored class.
-    let hash =
-        match draft.observed.get(&rollout::key_for(&class), None).and_then(|stored| Rollout::from_object(&stored).ok())
-        {
-            Some(stored) if stored.spec.class_hash.as_ref() == Some(committed) => {
-                copies::class_hash(stored.subject().ok_or_else(wait)?, &stored.spec.objects)
+            let kind = if state.subject.is_some() { StepKind::Update } else { StepKind::Create };
+            let step = Step::new(kind, manifest.key(), StepStatus::Ready);
+            Change {
+                place: Place::After(wait),
+                is_provisional: true,
+                disturbs_control_plane: true,
+                ..Change::showing(step)
             }
-            Some(_) => return Err(wait()),
-            None => committed.clone(),
-        };
-    let name = copies::copy_name(capi::CLASS, &class.name, &hash);
-    let copy = draft.observed.get(&class.named(&name), None);
-    copy.filter(|copy| capi::is_observed(copy) == Some(true) && !copy.is_deleting()).ok_or_else(wait)?;
-    manifest.set(path, name);
-    Ok(())
-}
-
-fn class_of(draft: &Draft<'_>, cluster: &Object) -> Option<Arc<Object>> {
-    draft.observed.get(&capi::class_of(cluster, cluster.namespace())?, None)
-}
-
-fn sync_cluster(
-    draft: &mut Draft<'_>,
-    members: &Members<'_>,
-    manifest: Object,
-    children: &Children,
-    mark: Option<&RolloutMark>,
-) {
-    let live = draft.subject.clone();
-    let edit_with = |draft: &mut Draft<'_>, mark: Option<&RolloutMark>| {
-        let mut manifest = manifest.clone();
-        mark.inspect(|mark| mark.put(&mut manifest));
-        draft.edit(manifest, live.as_ref(), |_| {})
+        }
     };
-    let Some(edit) = edit_with(draft, mark) else { return };
-    let Some(live) = &live else { return draft.write(edit, Vec::new()) };
-
-    let side = |cluster| Side { cluster, class: class_of(draft, cluster) };
-    let comparison = Comparison { observed: draft.observed, old: side(live), new: side(&edit.after) };
-    let is_chained = comparison.new.class.as_ref().is_some_and(|class| class.get("spec.kubernetesVersions").is_some());
-    let plane = children.plane.as_ref().map(|plane| (plane.live.as_ref(), &plane.progress));
-    let upgrade =
-        Upgrade { object: live.key(), from: live.str(VERSION), to: edit.after.str(VERSION), plane, is_chained };
-    versions::check_control_plane(draft, members, &upgrade);
-    note_bastion_edit(draft, live, &comparison);
-
-    let mut steps = forecast(draft, &comparison, children);
-    let causes: Vec<_> =
-        steps.iter().filter(|step| step.kind.is_disruptive()).flat_map(|step| step.changes.clone()).collect();
-    if let Some(step) = steps.iter().find(|step| step.kind != StepKind::Create).filter(|_| !draft.manages(live)) {
-        let cause = step.changes.first().map(|change| format!(" ({change})")).unwrap_or_default();
-        draft.ask_first(format!("Git differs from what runs, and would {step}{cause}"));
+    let replaced: Vec<Key> =
+        own.steps.iter().filter(|it| it.kind.is_disruptive()).map(|it| it.object.clone()).collect();
+    let mut changes = vec![own, Change { is_underway: mark.is_some(), ..marked_edits(&state.key, mark) }];
+    let followed = state.topology_groups().filter(|group| !replaced.contains(&group.progress.object));
+    changes.extend(followed.map(|group| follow(state, group)).chain([topology_settling(state)]));
+    if let Some(plane) = state.control_plane.as_ref().filter(|_| replaced.is_empty()) {
+        changes.extend(control_plane::repairs(basis, stated, plane, state.is_topology_done()));
     }
-    if let Some(shrinkage) = shrinkage(live, &edit.after).filter(|_| !draft.manages(live)) {
-        draft.ask_first(format!("Git differs from what runs, and would shrink {shrinkage}"));
-    }
-    let changes = without_rebase(&edit, &comparison);
-    let wait = if causes.is_empty() || mark.is_some() { None } else { draft.take_turn() };
-    if wait.is_some() {
-        steps.insert(0, Step::new(StepKind::Update, live.key(), StepStatus::Ready).with_changes(changes));
-        steps.iter_mut().for_each(|step| step.status = StepStatus::held_by(wait.clone()));
-    } else if causes.is_empty() {
-        draft.write(edit, changes);
-    } else if let Some(edit) = edit_with(draft, Some(&RolloutMark::new(draft.context.now, &causes))) {
-        draft.write(edit, changes);
-    }
-    draft.steps.extend(steps);
-}
-
-/// The first control plane or pool that gets fewer replicas: `pool a from 3 to 2 machines`.
-fn shrinkage(old: &Object, new: &Object) -> Option<String> {
-    let sizes = |cluster: &Object| {
-        let plane = ("the control plane".to_owned(), cluster.int("spec.topology.controlPlane.replicas"));
-        let workers = WORKERS.iter().flat_map(|(list, ..)| cluster.items(&format!("spec.topology.workers.{list}")));
-        let pools =
-            workers.map(|it| (format!("pool {}", it["name"].as_str().unwrap_or_default()), it["replicas"].as_i64()));
-        std::iter::once(plane).chain(pools).collect::<Vec<_>>()
-    };
-    let after = sizes(new);
-    sizes(old).into_iter().find_map(|(name, old)| {
-        let (old, new) = (old?, after.iter().find(|it| it.0 == name)?.1?);
-        (new < old).then(|| format!("{name} from {old} to {new} machines"))
-    })
-}
-
-/// The first move to a copy of the same class is part of adopting the Cluster, and no edit.
-fn without_rebase(edit: &Edit, comparison: &Comparison<'_>) -> Vec<crate::model::value::diff::FieldChange> {
-    let is_adoption = comparison.old.class.as_ref().zip(comparison.new.class.as_ref()).is_some_and(|(old, new)| {
-        old.name() == copies::source_name(new) && !super::class_effect::moves_templates(old, new)
-    });
-    let mut changes = edit.changes();
-    changes.retain(|change| !is_adoption || Some(change.path.as_str()) != capi::class_name_path(&edit.manifest));
+    let site = state.subject.as_ref().and_then(|live| bastion::find(live, state.observed, &state.settings.bastions));
+    changes.extend(site.map(|site| Change::noting(site.warnings(&state.key.name))));
+    // Pools and health checks may stand beside a topology.
+    changes.extend(plain::machine_groups(basis, stated).into_iter().flatten().chain(plain::health_checks(basis)));
     changes
 }
 
-fn note_bastion_edit(draft: &mut Draft<'_>, live: &Object, comparison: &Comparison<'_>) {
-    let Some(site) = bastion::find(live, draft.observed, &draft.context.settings.bastions) else { return };
-    let in_template = |field: &String| format!("spec.template.{field}");
-    let is_edited = comparison
-        .infrastructure()
-        .iter()
-        .any(|change| site.row.fields.iter().any(|it| super::bastion::is_under(&change.path, &in_template(it))));
-    if is_edited && site.row.strategy != crate::model::bastions::Strategy::Provider {
-        let message =
-            "the class's edit of the bastion reaches its spec, but the provider keeps the running instance".to_owned();
-        let fix = "Turn the bastion off in one commit and on in the next; capx does not fight the topology controller."
-            .to_owned();
-        draft.notices.push(Notice::new(NoticeKind::NoEffect, site.live.key(), message, fix));
-    }
-}
-
-/// What the topology controller will do: the control plane, then the pools in their order.
-fn forecast(draft: &Draft<'_>, comparison: &Comparison<'_>, children: &Children) -> Vec<Step> {
-    let (old, new) = (comparison.old.cluster, comparison.new.cluster);
-    let planes = [old, new].map(|cluster| &cluster.0["spec"]["topology"]["controlPlane"]);
-    let class = comparison.new.class.as_deref();
-    let kind = class
-        .and_then(|class| refs::referent(class, CLASS_CONTROL_PLANE))
-        .map(|key| key.kind.trim_end_matches("Template").to_owned());
-    let unnamed = Key::new(capi::CONTROL_PLANE, kind.as_deref().unwrap_or("ControlPlane"), new.namespace(), new.name());
-    let is_hosted = class.is_some_and(|class| refs::referent(class, CLASS_CONTROL_PLANE_MACHINES).is_none());
-    let machines = if is_hosted { Count::exact(0) } else { replaced(children.plane.as_ref(), planes) };
-    let key = children.plane.as_ref().map_or(unnamed, |plane| plane.live.key());
-    let mut steps = Vec::from_iter(replace_step(key, comparison.control_plane(), machines));
-    if let Some((step, plane)) = steps.first_mut().zip(children.plane.as_ref()) {
-        let mut after = Object::clone(&plane.live);
-        planes[1].get("replicas").inspect(|replicas| after.set(machine_group::REPLICAS, Value::clone(replicas)));
-        step.placement =
-            step.machines.and_then(|machines| upkeep::placement_after(draft, &plane.progress, &after, machines));
-    }
-    for (list, kind, label) in WORKERS {
-        let [before, after] = [old, new].map(|cluster| cluster.items(&format!("spec.topology.workers.{list}")));
-        let key = |worker: &Value| match children.worker(label, worker) {
-            Some(child) => child.live.key(),
-            None => Key::new(
-                capi::CORE,
-                kind,
-                new.namespace(),
-                &format!("{}-{}", new.name(), worker["name"].as_str().unwrap_or_default()),
-            ),
-        };
-        for worker in after {
-            steps.extend(match before.iter().find(|old| old["name"] == worker["name"]) {
-                None => Some(Step::new(StepKind::Create, key(worker), StepStatus::Ready).with_machines(size(worker))),
-                Some(old) => {
-                    let machines = if kind == capi::MACHINE_POOL {
-                        Count::UNKNOWN
-                    } else {
-                        replaced(children.worker(label, worker), [old, worker])
-                    };
-                    replace_step(key(worker), comparison.worker(list, [old, worker]), machines)
-                }
-            });
+/// Names the copy of the class that the Cluster was committed with, once that is there. Gives what is refused.
+fn point_at_class(basis: Basis<'_>, manifest: &mut Object) -> Result<Change, Wait> {
+    let observed = basis.state.observed;
+    let (Some(class), Some(path)) = (capi::class_of(manifest, manifest.namespace()), capi::class_name_path(manifest))
+    else {
+        return Ok(Change::default());
+    };
+    let Some(committed) = &basis.intent.rollout.spec.class_hash else {
+        return Ok(require_live(basis, manifest.key(), path, &class).and(lost_class(basis, &class).unwrap_or_default()));
+    };
+    let wait = || Wait::Class { class: class.name.clone() };
+    // An engine may have substituted variables since the commit, so the copy's name comes from the stored class.
+    let hash = match observed.get(&rollout::key_for(&class), None).and_then(|stored| Rollout::from_object(&stored).ok())
+    {
+        Some(stored) if stored.spec.class_hash.as_ref() == Some(committed) => {
+            copies::class_hash(stored.subject().ok_or_else(wait)?, &stored.spec.objects)
         }
-        let removed = before.iter().filter(|old| !after.iter().any(|worker| worker["name"] == old["name"]));
-        steps.extend(
-            removed.map(|old| Step::new(StepKind::Delete, key(old), StepStatus::Ready).with_machines(size(old))),
-        );
-    }
-    steps
+        Some(_) => return Err(wait()),
+        None => committed.clone(),
+    };
+    let name = copies::copy_name(capi::CLASS, &class.name, &hash);
+    let copy = observed.get(&class.named(&name), None);
+    copy.filter(|copy| capi::is_observed(copy) == Some(true) && !copy.is_deleting()).ok_or_else(wait)?;
+    manifest.set(path, name);
+    Ok(Change::default())
 }
 
-fn size(topology: &Value) -> Count {
-    proposal::size(&Object(json!({"metadata": topology["metadata"], "spec": {"replicas": topology["replicas"]}})))
-}
-
-fn replaced(child: Option<&Child>, topologies: [&Value; 2]) -> Count {
-    let wanted = topologies[1]["replicas"].as_u64().and_then(|it| u32::try_from(it).ok()).unwrap_or(u32::MAX);
-    match child.map(|child| &child.progress) {
-        // Some of its machines may already be what the new class makes.
-        Some(progress) if progress.rolling => Count::UNKNOWN,
-        Some(progress) => Count::exact((progress.machines.len() as u32).min(wanted)),
-        None if wanted == u32::MAX => Count::at_least(size(topologies[1]).count),
-        None => Count::exact(size(topologies[0]).count.min(wanted)),
-    }
-}
-
-fn replace_step(key: Key, effect: Effect, machines: Count) -> Option<Step> {
-    let machines = if effect.certain.is_empty() { Count::UNKNOWN } else { machines };
-    let changes: Vec<_> = effect.certain.into_iter().chain(effect.possible).collect();
-    (!changes.is_empty()).then(|| {
-        Step::new(StepKind::ReplaceMachines, key, StepStatus::Ready).with_machines(machines).with_changes(changes)
+/// The class under its Git name is updated last, so a Cluster that falls back on it may get an earlier commit.
+fn lost_class(basis: Basis<'_>, class: &Key) -> Option<Change> {
+    let (state, live) = (basis.state, basis.state.subject.as_deref()?);
+    let copy =
+        state.class_of(live).filter(|copy| copy.name() != class.name && copies::source_name(copy) == class.name)?;
+    let message = format!(
+        "its ClusterClass {} has left Git, and it would go back from {} to older content",
+        class.name,
+        copy.name()
+    );
+    let [old, new] = [copy, state.observed.get(class, None)?].map(|class| Side { cluster: live, class: Some(class) });
+    let is_stale = !forecast(state, &Comparison { observed: state.observed, old, new }).is_empty();
+    is_stale.then(|| {
+        Change::refusing(RefusalKind::MissingReference, live.key(), message, "Put the class back in Git.".into())
     })
 }
 
-/// What the topology controller has not yet passed on. Its own condition can run ahead of its children.
-fn pending(draft: &Draft<'_>, cluster: &Object, children: &Children) -> Option<String> {
-    match capi::condition(cluster, "TopologyReconciled") {
-        Some(condition)
-            if condition.is_true() && !condition.is_stale(cluster) && capi::is_observed(cluster) != Some(false) => {}
-        Some(condition) if !condition.is_true() => {
-            return Some(condition.message().unwrap_or_else(|| condition.reason().to_owned()));
-        }
-        _ => return Some("the topology controller has not seen the latest change".into()),
-    }
-    let class = class_of(draft, cluster)?;
-    let is_clone_of = |clone: Option<Arc<Object>>, slot: &str| {
-        let template = refs::referent(&class, slot).map(|key| key.name);
-        template.is_none() || clone.is_some_and(|clone| clone.annotation(capi::CLONED_FROM) == template.as_deref())
-    };
-    let has = |child: &Child, part: &str, slot: &str| {
-        is_clone_of(refs::referent(&child.live, part).and_then(|key| draft.observed.get(&key, None)), slot)
-    };
-    let has_version = |child: &Child| {
-        child
-            .progress
-            .version
-            .as_deref()
-            .zip(cluster.str(VERSION))
-            .is_none_or(|(own, stated)| version::same(own, stated))
-    };
+#[derive(Clone, Copy)]
+struct Writer<'a> {
+    basis: Basis<'a>,
+    /// That of the rollout that is under way.
+    mark: Option<&'a RolloutMark>,
+}
 
-    let is_plane_current = children.plane.as_ref().is_some_and(|plane| {
-        has_version(plane)
-            && is_clone_of(Some(plane.live.clone()), CLASS_CONTROL_PLANE)
-            && has(plane, INFRASTRUCTURE, CLASS_CONTROL_PLANE_MACHINES)
-    });
-    if !is_plane_current {
-        return Some("the topology controller has not yet updated the control plane".into());
-    }
-    let mut stated = 0;
-    for (list, _, label) in WORKERS {
-        for worker in cluster.items(&format!("spec.topology.workers.{list}")) {
-            let slot = |part| refs::worker_slot(list, worker["class"].as_str().unwrap_or_default(), part);
-            let is_current = |child: &Child| {
-                has_version(child) && [INFRASTRUCTURE, BOOTSTRAP].iter().all(|part| has(child, part, &slot(part)))
-            };
-            if !children.worker(label, worker).is_some_and(is_current) {
-                return Some(format!(
-                    "the topology controller has not yet updated pool {}",
-                    worker["name"].as_str().unwrap_or_default()
-                ));
-            }
-            stated += 1;
+impl Writer<'_> {
+    /// All of Git's edit; else all but its removals; else what replaces nothing.
+    fn change(self, manifest: Object) -> Change {
+        let state = self.basis.state;
+        let Some(live) = &state.subject else {
+            return Change { disturbs_control_plane: true, ..self.basis.sync(manifest, None) };
+        };
+        let whole = self.level(manifest.clone(), live);
+        let (old, new) = (Topology(live), Topology(&manifest));
+        let with_scaling = |change: Change| match change.effect() {
+            Effect::Harmless | Effect::Shrinks => change,
+            Effect::Replaces | Effect::Removes => change.or_else(self.scaling(&manifest, live)),
+        };
+        if whole.effect() != Effect::Removes {
+            return with_scaling(whole);
         }
+        // With nothing to wait for, a pool that goes is spared the replacement that its neighbours get.
+        let replaces = whole.steps.iter().any(|step| step.kind.is_disruptive());
+        if replaces && state.is_topology_done() && new.workers_not_in(old).is_empty() {
+            return with_scaling(whole);
+        }
+        let mut keeping = manifest.clone();
+        let applied = last_applied(live).unwrap_or_else(|| Object::clone(live));
+        for worker in old.workers_not_in(new) {
+            Topology(&applied).worker(worker).unwrap_or(worker).add_to(&mut keeping);
+        }
+        let lesser = self.check_classes(&keeping).unwrap_or_else(|| with_scaling(self.level(keeping, live)));
+        Change { place: Place::Last, ..whole }.or_else(lesser)
     }
-    (children.pools.len() > stated).then(|| "a pool that left the topology is still there".into())
+
+    fn apply(self, mut manifest: Object, live: &Arc<Object>, mark: Option<&RolloutMark>) -> Option<Apply> {
+        mark.inspect(|mark| mark.put(&mut manifest));
+        self.basis.apply(manifest, Some(live), |_| {})
+    }
+
+    fn level(self, manifest: Object, live: &Arc<Object>) -> Change {
+        let Basis { state, intent } = self.basis;
+        let Some(apply) = self.apply(manifest.clone(), live, self.mark) else { return Change::default() };
+        let after = apply.after.clone();
+        let side = |cluster| Side { cluster, class: state.class_of(cluster) };
+        let comparison = Comparison { observed: state.observed, old: side(live), new: side(&after) };
+        let (old, new) = (Topology(live), Topology(&after));
+        let is_chained =
+            comparison.new.class.as_ref().is_some_and(|class| class.get("spec.kubernetesVersions").is_some());
+        let upgrade = Upgrade { object: live.key(), from: old.version(), to: new.version(), is_chained };
+
+        let steps = forecast(state, &comparison);
+        let replacing = || steps.iter().filter(|step| step.kind.is_disruptive());
+        let causes: Vec<FieldChange> = replacing().flat_map(|step| step.changes.clone()).collect();
+        let removes = steps.iter().any(|step| step.kind == StepKind::Delete);
+        let changes = without_rebase(&apply, &comparison);
+        let started =
+            (!causes.is_empty()).then(|| self.apply(manifest, live, Some(&RolloutMark::new(state.now, &causes))));
+        let mut write = started.flatten().unwrap_or(apply).telling(changes);
+        let shrunk = shrinkages(old, new);
+        let lost = shrunk.iter().map(|(_, old, new)| Count::exact(old - new)).reduce(Count::plus);
+        write.steps.iter_mut().for_each(|step| step.removes = lost);
+
+        // One write cannot be split, so a fix for any group that is being replaced brings the others' edits along.
+        let is_unfinished = |step: &Step| state.group(&step.object).is_none_or(|group| !group.progress.is_done());
+        let is_fix = state.topology_pending.is_some() || replacing().any(is_unfinished);
+        let terms = Change {
+            has_started: self.mark.is_some() && is_fix && !removes,
+            scheduled_for: schedule(&causes, new, state.now).filter(|_| !removes),
+            disturbs_control_plane: replacing().any(|step| step.object.group != capi::CORE)
+                || live.get(CONTROL_PLANE_REPLICAS) != after.get(CONTROL_PLANE_REPLICAS),
+            edits: Vec::from_iter(removes.then(|| (live.key(), edit::POOLS.to_owned()))),
+            ..Change::asking(first_sight(live, &steps, &shrunk).filter(|_| !intent.manages(live)))
+        };
+        terms
+            .editing(&live.key(), &causes)
+            .and(versions::check_control_plane(self.basis, &upgrade).unwrap_or_default())
+            .and(Change::noting(self.bastion_notice(live, &comparison)))
+            .and(write)
+            .and(Change { steps, ..Change::default() })
+    }
+
+    /// Git's Cluster on the topology that was last applied, with only the new sizes and the new pools.
+    fn scaling(self, stated: &Object, live: &Arc<Object>) -> Change {
+        let Some(applied) = last_applied(live) else { return Change::default() };
+        let mut resized = stated.clone();
+        resized.set("spec.topology", applied.0["spec"]["topology"].clone());
+        stated.get(CONTROL_PLANE_REPLICAS).inspect(|size| resized.set(CONTROL_PLANE_REPLICAS, Value::clone(size)));
+        for list in WORKER_LISTS {
+            for entry in resized.get_mut(list.path).and_then(Value::as_array_mut).into_iter().flatten() {
+                let wanted = stated.items(list.path).iter().find(|it| it["name"] == entry["name"]);
+                if let Some((size, entry)) = wanted.and_then(|it| it.get("replicas")).zip(entry.as_object_mut()) {
+                    entry.insert("replicas".into(), size.clone());
+                }
+            }
+        }
+        let mut extended = resized.clone();
+        Topology(stated).workers_not_in(Topology(live)).iter().for_each(|worker| worker.add_to(&mut extended));
+        // A new pool may need the new class, and then it waits with that.
+        let candidates = [extended, resized].into_iter().filter(|manifest| self.check_classes(manifest).is_none());
+        let is_sound = |change: &Change| change.refusals.is_empty() && change.effect() <= Effect::Shrinks;
+        let found = candidates.map(|manifest| self.level(manifest, live)).find(is_sound);
+        found.filter(|change| !change.steps.is_empty()).unwrap_or_default()
+    }
+
+    /// Refuses a topology with a pool whose worker class its ClusterClass lacks.
+    fn check_classes(self, cluster: &Object) -> Option<Change> {
+        let class = self.basis.state.class_of(cluster)?;
+        let worker =
+            Topology(cluster).workers().find(|it| refs::referent(&class, &it.slot(INFRASTRUCTURE)).is_none())?;
+        let message = format!(
+            "pool {} stays until the rest is ready, but its worker class {} is gone",
+            worker.name(),
+            worker.class()
+        );
+        let fix = "Keep the worker class until the pool has been removed, and drop it in a later commit.".to_owned();
+        Some(Change::refusing(RefusalKind::MissingReference, cluster.key(), message, fix))
+    }
+
+    fn bastion_notice(self, live: &Object, comparison: &Comparison<'_>) -> Option<Notice> {
+        let site = bastion::find(live, self.basis.state.observed, &self.basis.state.settings.bastions)?;
+        let is_of_bastion = |change: &FieldChange| {
+            site.row.fields.iter().any(|it| is_under(&change.path, &format!("spec.template.{it}")))
+        };
+        let message = "the class's edit of the bastion reaches its spec, but the provider keeps the running instance";
+        let fix = "Turn the bastion off in one commit and on in the next; capx does not fight the topology controller.";
+        (site.row.strategy != Strategy::Provider && comparison.infrastructure().iter().any(is_of_bastion))
+            .then(|| Notice::new(NoticeKind::NoEffect, site.live.key(), message.into(), fix.into()))
+    }
+}
+
+/// A Cluster with only the topology that capx last applied. Defaults must stay the server's, or they would be lost later.
+fn last_applied(live: &Object) -> Option<Object> {
+    let mut applied = Object::default();
+    applied.set("spec.topology", fields::last_applied(live, "spec.topology")?);
+    Some(applied)
+}
+
+/// The earliest `rollout.after`, if all that is edited is such times, and all are still to come.
+fn schedule(causes: &[FieldChange], new: Topology<'_>, now: Timestamp) -> Option<Timestamp> {
+    let entries = [new.control_plane()].into_iter().chain(new.workers().map(|worker| worker.entry));
+    let times: Vec<Timestamp> = entries.filter_map(|entry| entry["rollout"]["after"].as_str()?.parse().ok()).collect();
+    let coming = times.iter().filter(|at| **at > now);
+    let is_only_times = !causes.is_empty() && causes.iter().all(|it| edit::field_at(&it.path) == edit::ROLLOUT_AFTER);
+    coming.clone().min().copied().filter(|_| is_only_times && coming.count() >= causes.len())
+}
+
+fn first_sight(live: &Object, steps: &[Step], shrunk: &[(String, u32, u32)]) -> Option<Question> {
+    let loss = steps
+        .iter()
+        .find(|step| step.kind != StepKind::Create)
+        .map(|step| format!("{step}{}", step.changes.first().map(|change| format!(" ({change})")).unwrap_or_default()));
+    let loss =
+        loss.or_else(|| shrunk.first().map(|(name, old, new)| format!("shrink {name} from {old} to {new} machines")))?;
+    Some(Question::about(QuestionKind::FirstSight, live, format!("Git differs from what runs, and would {loss}")))
+}
+
+/// The first move to a copy of the same class is part of adopting the Cluster, and no edit.
+fn without_rebase(apply: &Apply, comparison: &Comparison<'_>) -> Vec<FieldChange> {
+    let classes = comparison.old.class.as_ref().zip(comparison.new.class.as_ref());
+    let is_adoption = classes
+        .is_some_and(|(old, new)| old.name() == copies::source_name(new) && !class_effect::moves_templates(old, new));
+    let mut changes = apply.changes();
+    changes.retain(|change| !is_adoption || Some(change.path.as_str()) != capi::class_name_path(&apply.manifest));
+    changes
 }

@@ -1,23 +1,21 @@
 //! Version changes that are refused for what is running, which Cluster API's webhooks do not look at.
 
-use capx_manifest::{Key, Object};
+use capx_manifest::Key;
 
-use super::draft::Draft;
 use super::proposal::Proposal;
+use super::{Basis, Change};
 use crate::intent::validate::uses_kubeadm;
-use crate::model::machine_group::Role;
 use crate::model::notice::RefusalKind;
 use crate::model::step::Count;
 use crate::model::version::{MAX_SKEW, Minor};
-use crate::observe::members::Members;
-use crate::observe::progress::Progress;
+use crate::observe::MachineGroup;
 
 /// The minors that run. Without Machines to ask, the one that is reported or else stated.
-fn running(progress: &Progress, holder: &Object) -> Vec<Minor> {
+fn running(MachineGroup { live, progress, .. }: &MachineGroup) -> Vec<Minor> {
     if !progress.machines.is_empty() {
         return progress.running_minors().collect();
     }
-    holder.str("status.version").or(progress.version.as_deref()).and_then(Minor::of).into_iter().collect()
+    live.str("status.version").or(progress.version.as_deref()).and_then(Minor::of).into_iter().collect()
 }
 
 /// A control plane's move from one version to another.
@@ -25,25 +23,24 @@ pub struct Upgrade<'a> {
     pub object: Key,
     pub from: Option<&'a str>,
     pub to: Option<&'a str>,
-    pub plane: Option<(&'a Object, &'a Progress)>,
     /// Whether a ClusterClass walks through the minors between by itself.
     pub is_chained: bool,
 }
 
-pub fn check_control_plane(draft: &mut Draft<'_>, members: &Members<'_>, upgrade: &Upgrade<'_>) {
+pub fn check_control_plane(basis: Basis<'_>, upgrade: &Upgrade<'_>) -> Option<Change> {
     let stated = upgrade.from.and_then(Minor::of);
-    let Some(target) = upgrade.to.and_then(Minor::of).filter(|target| Some(*target) != stated) else { return };
-    let minors = upgrade.plane.map_or_else(|| Vec::from_iter(stated), |(plane, progress)| running(progress, plane));
-    let (Some(&lowest), Some(&highest)) = (minors.iter().min(), minors.iter().max()) else { return };
+    let target = upgrade.to.and_then(Minor::of).filter(|target| Some(*target) != stated)?;
+    let minors = basis.state.control_plane.as_ref().map_or_else(|| Vec::from_iter(stated), running);
+    let (lowest, highest) = (*minors.iter().min()?, *minors.iter().max()?);
     let object = upgrade.object.clone();
 
     if target < highest {
         let message = format!("{target} is a downgrade: machines already run {highest}");
         let fix = format!("Kubernetes cannot go back a minor. Stay on {highest}, and fix forward.");
-        return draft.refuse(RefusalKind::Downgrade, object, message, fix);
+        return Some(Change::refusing(RefusalKind::Downgrade, object, message, fix));
     }
     if upgrade.is_chained {
-        return;
+        return None;
     }
     if target.ahead_of(lowest) > 1 {
         let fix = match stated.filter(|stated| *stated > lowest) {
@@ -52,44 +49,32 @@ pub fn check_control_plane(draft: &mut Draft<'_>, members: &Members<'_>, upgrade
             ),
             None => format!("Upgrade to {} first.", lowest.next()),
         };
-        return draft.refuse(
-            RefusalKind::SkippedMinor,
-            object,
-            format!("{target} skips a minor: machines still run {lowest}"),
-            fix,
-        );
+        let message = format!("{target} skips a minor: machines still run {lowest}");
+        return Some(Change::refusing(RefusalKind::SkippedMinor, object, message, fix));
     }
-    for pool in members.pools() {
-        let Some(role) = Role::of(&pool) else { continue };
-        let oldest = running(&Progress::of(members, &pool, role, draft.context.now), &pool).into_iter().min();
-        if let Some(oldest) = oldest.filter(|oldest| target.ahead_of(*oldest) > MAX_SKEW) {
-            let message = format!("its machines run {oldest}, more than {MAX_SKEW} minors behind {target}");
-            draft.refuse(
-                RefusalKind::VersionSkew,
-                pool.key(),
-                message,
-                "Upgrade this pool before the control plane.".into(),
-            );
-        }
-    }
+    let left_behind = |pool: &MachineGroup| {
+        let oldest = running(pool).into_iter().min().filter(|oldest| target.ahead_of(*oldest) > MAX_SKEW)?;
+        let message = format!("its machines run {oldest}, more than {MAX_SKEW} minors behind {target}");
+        let fix = "Upgrade this pool before the control plane.".into();
+        Some(Change::refusing(RefusalKind::VersionSkew, pool.live.key(), message, fix))
+    };
+    Some(basis.state.pools.values().filter_map(left_behind).collect())
 }
 
 /// `plane` is the version that the control plane will have.
-pub fn check_pool(draft: &mut Draft<'_>, pool: &Proposal, plane: Option<&str>) {
-    let Some((own, plane)) = pool.version_after().and_then(Minor::of).zip(plane.and_then(Minor::of)) else { return };
-    let replaces = pool.replacement.as_ref().is_some_and(|replacement| replacement.machines != Count::exact(0));
-    if own > plane && (pool.replacement.is_some() || pool.live.is_none()) {
+pub fn check_pool(pool: &Proposal<'_>, plane: Option<&str>) -> Option<Change> {
+    let (own, plane) = pool.version_after().and_then(Minor::of).zip(plane.and_then(Minor::of))?;
+    let replaces = pool.replacement.iter().chain(&pool.schedule).any(|it| it.machines != Count::exact(0));
+    let (kind, message, fix) = if own > plane && (pool.replacement.is_some() || pool.group.is_none()) {
         let message = format!("its version {own} is newer than the control plane's {plane}");
-        draft.refuse(RefusalKind::VersionSkew, pool.key(), message, "Upgrade the control plane first.".into());
+        (RefusalKind::VersionSkew, message, "Upgrade the control plane first.".into())
     } else if own != plane && replaces && uses_kubeadm(&pool.after) {
         let message = format!(
             "this edit replaces its machines, and kubeadm cannot join {own} machines to a {plane} control plane"
         );
-        draft.refuse(
-            RefusalKind::PinnedMinor,
-            pool.key(),
-            message,
-            format!("Move the pool to {plane} in the same commit."),
-        );
-    }
+        (RefusalKind::PinnedMinor, message, format!("Move the pool to {plane} in the same commit."))
+    } else {
+        return None;
+    };
+    Some(Change::refusing(kind, pool.key(), message, fix))
 }

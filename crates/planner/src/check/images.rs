@@ -3,11 +3,11 @@
 use capx_manifest::{Document, Object};
 
 use crate::intent::layout::Layout;
-use crate::model::capi::WORKER_LISTS;
 use crate::model::finding::{Code, Finding};
 use crate::model::keys;
 use crate::model::machine_group::Role;
-use crate::model::refs::{self, CLASS_CONTROL_PLANE_MACHINES, INFRASTRUCTURE};
+use crate::model::refs::{CLASS_CONTROL_PLANE_MACHINES, INFRASTRUCTURE};
+use crate::model::topology::Topology;
 use crate::model::value::strings::strings;
 use crate::model::version::{self, Minor};
 
@@ -19,10 +19,10 @@ pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
     for group in &layout.parts.groups {
         let cluster = &layout.documents[group.subject].object;
         let annotated = cluster.annotation(keys::VERSION);
-        for holder in layout.pick(&group.members).into_iter().map(|member| &member.object) {
-            let Some(role) = Role::of(holder) else { continue };
-            let version = holder.str(role.version_path()).or(annotated);
-            findings.extend(mismatch(holder, version, layout.referent(holder, INFRASTRUCTURE)));
+        for referrer in layout.pick(&group.members).into_iter().map(|member| &member.object) {
+            let Some(role) = Role::of(referrer) else { continue };
+            let version = referrer.str(role.version_path()).or(annotated);
+            findings.extend(mismatch(referrer, version, layout.referent(referrer, INFRASTRUCTURE)));
         }
         // A patch may well set the image.
         if let Some(class) = layout.class_of(cluster).filter(|class| class.object.items("spec.patches").is_empty()) {
@@ -35,15 +35,11 @@ pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
 }
 
 fn machine_slots(cluster: &Object) -> Vec<String> {
-    let workers = WORKER_LISTS.into_iter().flat_map(|list| {
-        let classes =
-            cluster.items(&format!("spec.topology.workers.{list}")).iter().filter_map(|it| it["class"].as_str());
-        classes.map(move |class| refs::worker_slot(list, class, INFRASTRUCTURE))
-    });
+    let workers = Topology(cluster).workers().map(|worker| worker.slot(INFRASTRUCTURE));
     workers.chain([CLASS_CONTROL_PLANE_MACHINES.to_owned()]).collect()
 }
 
-fn mismatch(holder: &Object, version: Option<&str>, template: Option<&Document>) -> Option<Finding> {
+fn mismatch(referrer: &Object, version: Option<&str>, template: Option<&Document>) -> Option<Finding> {
     let (version, template) = (version?, template?);
     let minor = Minor::of(version)?.minor;
     let patch = version::sort_key(version).map(|version| version.patch);
@@ -52,7 +48,7 @@ fn mismatch(holder: &Object, version: Option<&str>, template: Option<&Document>)
         let named = if names_image(path) { versions_in(text) } else { Vec::new() };
         !named.is_empty() && !named.iter().any(agrees)
     })?;
-    let message = format!("its image is {image}, but {} {} runs {version}", holder.kind(), holder.name());
+    let message = format!("its image is {image}, but {} {} runs {version}", referrer.kind(), referrer.name());
     let fix = "FieldChange the image and the version in the same commit.".to_owned();
     Some(Finding::warning(Code::ImageVersion, template, &path, message, fix))
 }

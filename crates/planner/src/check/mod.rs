@@ -10,10 +10,10 @@ mod sizes;
 use capx_manifest::Document;
 use rayon::prelude::*;
 
-use crate::intent::bundle::BundleOptions;
+use crate::intent::grouping::BundleOptions;
 use crate::intent::layout::Layout;
 use crate::intent::validate;
-use crate::model::finding::{Finding, Severity};
+use crate::model::finding::{Code, Finding, Severity};
 
 /// Errors and warnings, by file and line. `namespace` is that of objects that state none.
 pub fn check(documents: &[Document], namespace: &str) -> Vec<Finding> {
@@ -23,8 +23,12 @@ pub fn check(documents: &[Document], namespace: &str) -> Vec<Finding> {
     let mut findings: Vec<Finding> = checks.iter().flat_map(|check| check(&layout)).collect();
     for group in &layout.parts.groups {
         let members = layout.pick(&group.members);
-        findings.extend(validate::size(&BundleOptions::default().rollout(&members, None), members[0]));
+        findings.extend(validate::size(&BundleOptions::default().rollout_of(&members, None), members[0]));
     }
+    let slips = layout.slips();
+    // A slip explains why its object has no Cluster.
+    findings.retain(|it| it.code != Code::NoCluster || slips.iter().all(|slip| slip.object != it.object));
+    findings.extend(slips);
     sorted(findings)
 }
 
@@ -39,7 +43,7 @@ fn refusals(layout: &Layout<'_>) -> Vec<Finding> {
     let loose = layout.pick(&layout.parts.pass_through);
     let mut findings = validate::duplicates(&loose, layout.namespace);
     findings.extend(loose.into_iter().filter_map(validate::numeric_version));
-    findings.par_extend(layout.parts.groups.par_iter().flat_map_iter(|group| layout.validate(group)));
+    findings.par_extend((0..layout.parts.groups.len()).into_par_iter().flat_map_iter(|group| layout.findings(group)));
     findings
 }
 

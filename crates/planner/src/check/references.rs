@@ -28,10 +28,10 @@ pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
     findings
 }
 
-fn dangling(holder: &Document, field: &str, target: &Key) -> Finding {
+fn dangling(referrer: &Document, field: &str, target: &Key) -> Finding {
     let message = format!("{field} names {target}, which these files do not hold");
     let fix = "Add it or correct the reference, unless it is applied from elsewhere.".to_owned();
-    Finding::warning(Code::DanglingReference, holder, field, message, fix)
+    Finding::warning(Code::DanglingReference, referrer, field, message, fix)
 }
 
 fn stray(document: &Document, key: &Key) -> Option<Finding> {

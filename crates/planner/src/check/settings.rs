@@ -2,9 +2,10 @@
 
 use capx_manifest::{Document, Object};
 
+use crate::intent::URGENT;
 use crate::intent::layout::Layout;
 use crate::model::finding::{Code, Finding};
-use crate::model::machine_group::Role;
+use crate::model::machine_group::{self, Role};
 use crate::model::value::diff::child_path;
 use crate::model::{capi, keys};
 
@@ -12,9 +13,20 @@ const PREFIX: &str = "capx.dev/";
 const OF_CLUSTERS: [&str; 6] =
     [keys::VERSION, keys::POOL_CONCURRENCY, keys::STALL_AFTER, keys::REBALANCE, keys::WAVE, keys::ALLOW_DELETE];
 const OF_POOLS: [&str; 2] = [keys::ORDER, keys::URGENT];
+const OF_ROLLOUTS: [&str; 4] = [keys::REVISION, keys::EXISTED, keys::SUSPECTS, keys::SEAL];
 
 pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
-    layout.documents.iter().flat_map(|document| in_annotations(document).chain(in_labels(document))).collect()
+    layout
+        .documents
+        .iter()
+        .flat_map(|document| in_annotations(document).chain(in_labels(document)).chain(urgent(document)))
+        .collect()
+}
+
+fn urgent(pool: &Document) -> Option<Finding> {
+    let (field, (message, fix)) = (|| child_path("metadata.annotations", keys::URGENT), URGENT);
+    machine_group::is_urgent(&pool.object)
+        .then(|| Finding::warning(Code::UrgentPool, pool, &field(), message.into(), fix.into()))
 }
 
 fn own_keys<'a>(object: &'a Object, map: &str) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -34,7 +46,18 @@ fn in_annotations(document: &Document) -> impl Iterator<Item = Finding> {
         let (is_in_place, place) = match key {
             _ if OF_CLUSTERS.contains(&key) => (object.is(capi::CORE, capi::CLUSTER), "the Cluster"),
             _ if OF_POOLS.contains(&key) => (is_pool, "a MachineDeployment or MachinePool"),
-            _ if keys::BOOKKEEPING.contains(&key) || [keys::REVISION, keys::EXISTED].contains(&key) => return None,
+            keys::SUSPENDED | keys::RESUMED => {
+                let command = if key == keys::SUSPENDED { "suspend" } else { "resume" };
+                let fix = format!("Remove it, and run `kubectl capx {command}`.");
+                return Some(ignored(
+                    document,
+                    MAP,
+                    key,
+                    "has no effect in Git: capx reads it only on live objects",
+                    fix,
+                ));
+            }
+            _ if keys::BOOKKEEPING.contains(&key) || OF_ROLLOUTS.contains(&key) => return None,
             _ => {
                 let known: Vec<&str> = OF_CLUSTERS.iter().chain(&OF_POOLS).map(|it| &it[PREFIX.len()..]).collect();
                 let fix = format!("Check its spelling. The settings are {}.", known.join(", "));

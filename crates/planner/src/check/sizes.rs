@@ -4,10 +4,11 @@ use capx_manifest::{Document, Object};
 use serde_json::Value;
 
 use crate::intent::layout::Layout;
-use crate::model::capi::{self, WORKER_LISTS};
+use crate::model::capi;
 use crate::model::finding::{Code, Finding};
 use crate::model::machine_group::{REPLICAS, Role};
 use crate::model::refs::CLASS_CONTROL_PLANE;
+use crate::model::topology::WORKER_LISTS;
 
 /// The control planes that run etcd on their machines, and the field that moves it elsewhere.
 const STACKED_ETCD: [(&str, Option<&str>); 4] = [
@@ -36,8 +37,8 @@ pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
         let field = "spec.topology.controlPlane.replicas";
         findings.extend(plane.and_then(|plane| even_etcd(cluster, field, &plane.object, "spec.template.spec")));
         findings.extend(cluster.object.get(field).and_then(|count| non_numeric(cluster, field, count)));
-        for list in WORKER_LISTS.map(|list| format!("spec.topology.workers.{list}")) {
-            let workers = cluster.object.items(&list).iter().enumerate();
+        for list in WORKER_LISTS.map(|list| list.path) {
+            let workers = cluster.object.items(list).iter().enumerate();
             for (index, worker) in workers.filter(|(_, it)| !it["replicas"].is_null()) {
                 let field = format!("{list}[{index}].replicas");
                 findings.extend(capi::is_autoscaled(&Object(worker.clone())).then(|| autoscaled(cluster, &field)));

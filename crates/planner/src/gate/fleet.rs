@@ -1,12 +1,16 @@
-//! A bad commit must not take the fleet: waves, and a bound on the clusters that roll at once.
+//! What one cluster and the rest of its fleet tell each other.
+
+use std::sync::{Mutex, PoisonError};
 
 use capx_manifest::Key;
 
+use super::queue::Queued;
+use crate::model::edit::{Edit, PeerEdit};
 use crate::model::rollout::{Rollout, WaveStamp};
 use crate::model::state::Activity;
-use crate::model::step::FleetWait;
+use crate::model::wait::FleetWait;
 
-/// What other clusters need to know of one. It is derived anew from the objects after a restart.
+/// A cluster's place in the fleet. Waves order the clusters of one source.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Peer {
     pub key: Key,
@@ -17,39 +21,90 @@ pub struct Peer {
     pub activity: Option<Activity>,
 }
 
-impl Peer {
-    pub fn of(rollout: &Rollout) -> Self {
+impl From<&Rollout> for Peer {
+    fn from(rollout: &Rollout) -> Self {
         let (source, waves) = (rollout.spec.source.clone(), rollout.spec.waves.clone());
         Self { key: rollout.key(), source, wave: rollout.wave(), waves, activity: None }
     }
 }
 
-/// Enough to show who is waited for, and few enough that a fleet's statuses stay small.
-const MOST_NAMED: usize = 5;
-
-/// Why `cluster` may not start to replace machines or a bastion yet. Waves order the clusters of one source.
-pub fn wait<'a>(
-    cluster: &Peer,
-    fleet: impl Iterator<Item = &'a Peer> + Clone,
-    limit: Option<usize>,
-) -> Option<FleetWait> {
-    let others = fleet.filter(|peer| peer.key != cluster.key);
-    let earlier = others.clone().filter(|peer| peer.source == cluster.source && peer.wave < cluster.wave);
-    let name = |peer: &Peer| format!("{}/{}", peer.key.namespace, peer.key.name);
-
-    let unfinished = earlier.clone().filter(|peer| peer.activity != Some(Activity::Idle));
-    if let Some(wave) = unfinished.clone().map(|peer| peer.wave).min() {
-        let clusters = unfinished.filter(|peer| peer.wave == wave).take(MOST_NAMED).map(name).collect();
-        return Some(FleetWait::EarlierWave { wave, clusters });
-    }
-    let has_arrived = |stamp: &WaveStamp| {
-        earlier.clone().filter(|peer| peer.wave == stamp.wave && peer.waves.contains(stamp)).count() >= stamp.clusters
-    };
-    if let Some(stamp) = cluster.waves.iter().find(|stamp| stamp.wave < cluster.wave && !has_arrived(stamp)) {
-        return Some(FleetWait::WaveNotArrived { wave: stamp.wave });
-    }
-    // One that is not planned yet may turn out to be rolling.
-    let rolling = others.filter(|peer| matches!(peer.activity, None | Some(Activity::Rolling)));
-    let limit = limit.filter(|limit| rolling.clone().count() >= *limit)?;
-    Some(FleetWait::RollingLimit { limit, clusters: rolling.take(MOST_NAMED).map(name).collect() })
+/// What a cluster's last plan means to the fleet. It is derived anew from the objects after a restart.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Standing {
+    pub activity: Activity,
+    /// The edits that it has not finished.
+    pub(crate) edits: Vec<Edit>,
+    /// The fleet's answer, if the plan rests on one.
+    pub(crate) asked: Option<Asked>,
+    /// What it waits behind, where that may not be written on the Cluster.
+    pub(crate) unwritten: Option<Queued>,
 }
+
+impl From<Activity> for Standing {
+    fn from(activity: Activity) -> Self {
+        Self { activity, edits: Vec::new(), asked: None, unwritten: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Asked {
+    pub wait: Option<FleetWait>,
+    pub news: u64,
+}
+
+/// What a cluster asks the fleet.
+#[non_exhaustive]
+pub struct Inquiry<'a> {
+    pub(crate) cluster: &'a Peer,
+    /// The fields that it waits to edit.
+    pub(crate) fields: &'a [&'a str],
+    /// The edits that it knows itself to wait behind.
+    pub(crate) known: &'a [PeerEdit],
+}
+
+/// The fleet's answer.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Ahead {
+    /// Why the cluster may not start to take anything away.
+    pub(crate) wait: Option<FleetWait>,
+    /// The earlier clusters whose `rollout.after` is still to come.
+    pub(crate) scheduled: Option<FleetWait>,
+    /// Earlier waves' unfinished edits of the same fields, other than those that are known.
+    pub(crate) edits: Vec<PeerEdit>,
+    /// The known edits whose clusters have nothing left to do.
+    pub(crate) idle: Vec<PeerEdit>,
+    /// Grows whenever asking again could give other edits.
+    pub(crate) news: u64,
+}
+
+pub trait Fleet {
+    fn ahead(&self, inquiry: &Inquiry<'_>) -> Ahead;
+
+    /// What the cluster waited behind while nothing could be written to it.
+    fn unwritten(&self, _rollout: &Key) -> Option<Queued> {
+        None
+    }
+}
+
+/// A fleet that always gives this answer.
+impl Fleet for Option<FleetWait> {
+    fn ahead(&self, _: &Inquiry<'_>) -> Ahead {
+        Ahead { wait: self.clone(), ..Ahead::default() }
+    }
+}
+
+/// Locked only while it is asked, so that clusters are planned side by side.
+impl<F: Fleet> Fleet for Mutex<F> {
+    fn ahead(&self, inquiry: &Inquiry<'_>) -> Ahead {
+        self.lock().unwrap_or_else(PoisonError::into_inner).ahead(inquiry)
+    }
+
+    fn unwritten(&self, rollout: &Key) -> Option<Queued> {
+        self.lock().unwrap_or_else(PoisonError::into_inner).unwritten(rollout)
+    }
+}
+
+/// The fleet of a cluster that waits for no other.
+pub const ALONE: &Option<FleetWait> = &None;

@@ -5,28 +5,35 @@ use std::collections::HashMap;
 use capx_manifest::{Document, Key, Object};
 use rayon::prelude::*;
 
-use super::partition::{Group, Outline, Partition, partition};
-use super::validate;
+use super::grouping::{BundleOptions, Grouping};
+use super::partition::{Outline, Partition};
 use crate::model::capi;
 use crate::model::finding::Finding;
 use crate::model::refs::{self, Reference};
+use crate::model::rollout::Rollout;
 
 pub struct Layout<'a> {
     pub documents: Vec<&'a Document>,
     /// That of objects that state none.
     pub namespace: &'a str,
     pub parts: Partition,
+    pub(crate) grouping: Grouping,
     outlines: Vec<Outline>,
     positions: HashMap<Key, usize>,
 }
 
 impl<'a> Layout<'a> {
     pub fn of(documents: Vec<&'a Document>, namespace: &'a str) -> Self {
-        let outlines: Vec<Outline> = documents.par_iter().map(|it| Outline::of(&it.object, namespace)).collect();
-        let parts = partition(&outlines.iter().collect::<Vec<_>>());
+        Self::selected(documents, &BundleOptions { namespace: Some(namespace), ..BundleOptions::default() })
+    }
+
+    pub(crate) fn selected(documents: Vec<&'a Document>, options: &BundleOptions<'a>) -> Self {
+        let outlines: Vec<Outline> = documents.par_iter().map(|it| options.outline(&it.object)).collect();
+        let grouping = Grouping::of(&outlines.iter().collect::<Vec<_>>());
+        let (namespace, parts) = (options.namespace.unwrap_or("default"), grouping.parts.clone());
         // In reverse, so that the first of two duplicates stands.
         let positions = outlines.iter().enumerate().rev().map(|(index, it)| (it.key.clone(), index)).collect();
-        Self { documents, namespace, parts, outlines, positions }
+        Self { documents, namespace, parts, grouping, outlines, positions }
     }
 
     /// The key of a document, with its namespace filled in.
@@ -42,8 +49,33 @@ impl<'a> Layout<'a> {
         indices.iter().map(|index| self.documents[*index]).collect()
     }
 
-    pub fn validate(&self, group: &Group) -> Vec<Finding> {
-        validate::members(&self.pick(&group.members), &self.key(group.subject).namespace)
+    /// The key of a group's Cluster or ClusterClass.
+    pub(crate) fn subject(&self, group: usize) -> &Key {
+        self.key(self.parts.groups[group].subject)
+    }
+
+    pub(crate) fn members(&self, group: usize) -> Vec<&'a Document> {
+        self.pick(&self.parts.groups[group].members)
+    }
+
+    pub(crate) fn findings(&self, group: usize) -> Vec<Finding> {
+        self.grouping.findings(group, &self.subject(group).namespace, &|at| self.documents[at])
+    }
+
+    pub(crate) fn slips(&self) -> Vec<Finding> {
+        self.grouping.slips(&|at| self.documents[at])
+    }
+
+    pub(crate) fn traces(&self) -> HashMap<Key, Finding> {
+        self.grouping.traces(&|at| self.documents[at])
+    }
+
+    pub(crate) fn rollouts(
+        &self,
+        groups: impl IntoIterator<Item = usize>,
+        options: &BundleOptions<'_>,
+    ) -> Vec<(usize, Rollout)> {
+        self.grouping.rollouts(groups, &|at| self.documents[at], options)
     }
 
     pub fn namespace_of<'o>(&'o self, object: &'o Object) -> &'o str {

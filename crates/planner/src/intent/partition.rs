@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use capx_manifest::{Key, Object};
 
+use super::likeness::Likeness;
 use crate::model::capi::{self, CORE};
 use crate::model::{refs, rollout};
 
@@ -16,8 +17,9 @@ pub struct Outline {
     /// Whether the user's selector takes this Cluster or ClusterClass.
     pub selected: bool,
     /// The Cluster of a pool or health check, or the ClusterClass of a Cluster.
-    parent: Option<Key>,
+    pub(super) parent: Option<Key>,
     references: Box<[Key]>,
+    pub(super) likeness: Option<Box<Likeness>>,
 }
 
 impl Outline {
@@ -37,7 +39,13 @@ impl Outline {
             refs::anything_referenced(&object.0["spec"], &key.namespace, &mut references);
             references.retain(|key| key.kind.ends_with("Template"));
         }
-        Self { key, selected: true, parent, references: references.into() }
+        Self {
+            key,
+            selected: true,
+            parent,
+            references: references.into(),
+            likeness: Likeness::of(object).map(Box::new),
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::model::copies::{self, DerivedNames};
 use crate::model::refs::{self, Reference, Target};
 use crate::model::{capi, keys, machine_group};
 
-/// The objects in their order, each template that a holder uses replaced by its copies. Classes keep their names.
+/// The objects in their order, each template that a referrer uses replaced by its copies. Classes keep their names.
 ///
 /// `namespace` is where objects that state none will land; it is not written. Rendering twice changes nothing.
 pub fn render(objects: Vec<Object>, namespace: &str) -> Vec<Object> {

@@ -157,7 +157,7 @@ fn versions(cluster: &Document, members: &[&Document]) -> Vec<Finding> {
         Some(plane) => plane.object.str("spec.version").map(|version| (*plane, "spec.version", version)),
         None => cluster.object.str(TOPOLOGY_VERSION).map(|version| (cluster, TOPOLOGY_VERSION, version)),
     };
-    if let (Some(annotated), Some((holder, path, version))) = (annotated, stated)
+    if let (Some(annotated), Some((referrer, path, version))) = (annotated, stated)
         && !version::same(annotated, version)
         && ![annotated, version].iter().any(|text| text.contains("${"))
     {
@@ -172,7 +172,7 @@ fn versions(cluster: &Document, members: &[&Document]) -> Vec<Finding> {
             TOPOLOGY_VERSION => format!("Remove the annotation: {path} is the one place for a ClusterClass cluster."),
             _ => format!("Remove {path}, which the annotation fills in, or make the two agree."),
         };
-        return vec![Finding::error(Code::VersionConflict, holder, path, message, fix)];
+        return vec![Finding::error(Code::VersionConflict, referrer, path, message, fix)];
     }
     let Some(plane) = annotated.or(stated.map(|it| it.2)).and_then(Minor::of) else { return Vec::new() };
     members.iter().filter_map(|pool| pool_skew(pool, plane)).collect()

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use capx_manifest::{Document, Object};
 use serde_json::Value;
 
-use super::bundle::{BundleOptions, bundle, stamp_waves};
+use super::bundle::{bundle, stamp_waves};
+use super::grouping::BundleOptions;
 use super::validate;
 use crate::model::finding::{Code, Finding};
 use crate::model::rollout::Rollout;
@@ -27,6 +28,7 @@ pub struct WrapOptions<'a> {
 }
 
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Wrapped {
     /// Pass-through objects, then the ClusterRollouts, then the objects of unselected clusters as they were.
     pub objects: Vec<Object>,
@@ -36,13 +38,13 @@ pub struct Wrapped {
     pub findings: Vec<Finding>,
 }
 
-/// Fails for objects that would change their meaning once wrapped.
+/// Fails for objects that would change their meaning once wrapped, and for slips that would get a Cluster pruned.
 pub fn wrap(documents: &[Document], options: &WrapOptions<'_>) -> Result<Wrapped, Vec<Finding>> {
     let bundle = bundle(documents, &options.bundle);
     let (mut rollouts, mut findings) = (bundle.rollouts, bundle.findings);
-    let encrypted = encrypted_members(documents, &rollouts);
-    if !encrypted.is_empty() {
-        return Err(encrypted);
+    let fatal = [encrypted_members(documents, &rollouts), bundle.threats].concat();
+    if !fatal.is_empty() {
+        return Err(fatal);
     }
     rollouts.iter_mut().flat_map(|rollout| &mut rollout.spec.objects).for_each(protect::strip_tracking);
     stamp_waves(&mut rollouts);

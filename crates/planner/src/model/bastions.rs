@@ -96,23 +96,23 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn is_on(&self, holder: &Object) -> bool {
+    pub fn is_on(&self, object: &Object) -> bool {
         let by_default =
-            || self.on_by_default_in.iter().any(|version| holder.api_version().ends_with(&format!("/{version}")));
-        holder.get(&self.block).is_some()
-            && self.switch.as_ref().is_none_or(|switch| holder.bool(switch).unwrap_or_else(by_default))
+            || self.on_by_default_in.iter().any(|version| object.api_version().ends_with(&format!("/{version}")));
+        object.get(&self.block).is_some()
+            && self.switch.as_ref().is_none_or(|switch| object.bool(switch).unwrap_or_else(by_default))
     }
 
     /// The stated fields that need a new machine, by path.
-    pub fn machine_fields(&self, holder: &Object) -> Map<String, Value> {
-        let mut holder = Object(serde_json::json!({"spec": holder.get("spec")}));
-        self.except.iter().for_each(|path| drop(holder.remove(path)));
-        self.fields.iter().filter_map(|path| Some((path.clone(), holder.get(path)?.clone()))).collect()
+    pub fn machine_fields(&self, object: &Object) -> Map<String, Value> {
+        let mut object = Object(serde_json::json!({"spec": object.get("spec")}));
+        self.except.iter().for_each(|path| drop(object.remove(path)));
+        self.fields.iter().filter_map(|path| Some((path.clone(), object.get(path)?.clone()))).collect()
     }
 
     /// The value of `capx.dev/bastion-hash`, a stored format.
-    pub fn hash(&self, holder: &Object) -> String {
-        digest(&Value::Object(self.machine_fields(holder)))
+    pub fn hash(&self, object: &Object) -> String {
+        digest(&Value::Object(self.machine_fields(object)))
     }
 
     /// Without a server, a release is assumed to be the newest that has the object's API version.

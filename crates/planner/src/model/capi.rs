@@ -20,9 +20,6 @@ pub const HEALTH_CHECK: &str = "MachineHealthCheck";
 /// The kinds that join a Cluster through `spec.clusterName`, and that go when they leave Git.
 pub const DEPENDENTS: [&str; 3] = [DEPLOYMENT, MACHINE_POOL, HEALTH_CHECK];
 
-/// The lists of pools in a topology and in a ClusterClass.
-pub(crate) const WORKER_LISTS: [&str; 2] = ["machineDeployments", "machinePools"];
-
 pub const CLUSTER_NAME: &str = "cluster.x-k8s.io/cluster-name";
 pub const CONTROL_PLANE_LABEL: &str = "cluster.x-k8s.io/control-plane";
 pub const DEPLOYMENT_NAME: &str = "cluster.x-k8s.io/deployment-name";
@@ -57,6 +54,10 @@ pub fn is_topology_owned(object: &Object) -> bool {
 
 pub fn is_paused(object: &Object) -> bool {
     object.annotation(PAUSED).is_some() || (object.is(CORE, CLUSTER) && object.bool("spec.paused") == Some(true))
+}
+
+pub fn is_pool(key: &Key) -> bool {
+    is_dependent(key) && key.kind != HEALTH_CHECK
 }
 
 pub fn is_autoscaled(pool: &Object) -> bool {

@@ -47,7 +47,7 @@ pub fn source_name(copy: &Object) -> &str {
 pub struct DerivedNames(Vec<(String, String)>);
 
 impl DerivedNames {
-    /// A later entry wins, so that a holder's own template comes before another holder's.
+    /// A later entry wins, so that a referrer's own template comes before another referrer's.
     pub fn insert(&mut self, template: &Key, name_in_use: &str) {
         if let Some(suffix) = providers::derived_suffix(&template.kind) {
             self.0.push((format!("{}{suffix}", template.name), format!("{name_in_use}{suffix}")));

@@ -15,6 +15,7 @@ pub enum Severity {
 /// Scripts match on these codes: never rename one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Code {
     DuplicateObject,
     NumericVersion,
@@ -37,6 +38,9 @@ pub enum Code {
     SopsInHash,
     IgnoredSetting,
     NonNumericReplicas,
+    /// An object that is nearly a Cluster, or nearly one of its pools.
+    LikelySlip,
+    UrgentPool,
 }
 
 impl fmt::Display for Code {
@@ -46,6 +50,7 @@ impl fmt::Display for Code {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Finding {
     pub severity: Severity,
     pub code: Code,

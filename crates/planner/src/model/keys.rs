@@ -8,12 +8,12 @@ pub const EQUIVALENT_HASHES: &str = "capx.dev/equivalent-hashes";
 pub const SOURCE: &str = "capx.dev/source";
 /// Hash of the manifest that capx last applied; it tells an edit in Git from drift.
 pub const APPLIED_HASH: &str = "capx.dev/applied-hash";
-/// On a holder, while a rollout that capx started is under way: its start and its causes.
+/// On a machine group, while a rollout that capx started is under way: its start and its causes.
 pub const ROLLOUT: &str = "capx.dev/rollout";
-/// On a holder: `name=hash` for each of its templates, so that a deleted one is made again under its name.
+/// On a machine group: `name=hash` for each of its templates, so that a deleted one is made again under its name.
 pub const TEMPLATES: &str = "capx.dev/templates";
 pub const BASTION_HASH: &str = "capx.dev/bastion-hash";
-/// On the bastion's holder, while it is recreated: the phase, its start and the old instance.
+/// On the object that has the bastion, while it is recreated: the phase, its start and the old instance.
 pub const BASTION_CYCLE: &str = "capx.dev/bastion-cycle";
 /// On a control plane: the last rebalance.
 pub const REBALANCED: &str = "capx.dev/rebalanced";
@@ -25,6 +25,20 @@ pub const EXISTED: &str = "capx.dev/existed";
 pub const SUSPENDED: &str = "capx.dev/suspended";
 /// Set by `resume`: the token of what the user agreed to.
 pub const RESUMED: &str = "capx.dev/resumed";
+/// On a Cluster: the last question of `resume`'s that was acted on. It makes the same question a new one next time.
+pub const ANSWERED: &str = "capx.dev/answered";
+/// Beside [`ROLLOUT`]: the changes, comma-separated, that the fleet admitted when the rollout began.
+pub const ADMITTED: &str = "capx.dev/admitted";
+/// On a Cluster that waits for earlier waves: its own edits, and theirs of the same fields.
+pub const QUEUED: &str = "capx.dev/queued";
+/// On a ClusterRollout: what in its source could be one of its pools with a slip in it.
+pub const SUSPECTS: &str = "capx.dev/suspects";
+/// On a ClusterRollout that a sidecar wrote: tells its content from an edit by hand.
+pub const SEAL: &str = "capx.dev/seal";
+/// On a sealed ClusterRollout: its sidecar deletes it because it left the source at this revision.
+pub const LEFT_SOURCE: &str = "capx.dev/left-source";
+/// On a sealed ClusterRollout: another sidecar asks whether the one that sealed it still runs.
+pub const CLAIM: &str = "capx.dev/claim";
 
 pub const VERSION: &str = "capx.dev/version";
 pub const REBALANCE: &str = "capx.dev/rebalance";
@@ -44,7 +58,7 @@ pub const RESUMED_ANY: &str = "first-sight";
 pub const RECREATE: &str = "recreate";
 
 /// What capx writes for itself. A manifest exported from a cluster may carry these; they are not intent.
-pub const BOOKKEEPING: [&str; 12] = [
+pub const BOOKKEEPING: [&str; 15] = [
     SPEC_HASH,
     SOURCE_NAME,
     EQUIVALENT_HASHES,
@@ -57,6 +71,9 @@ pub const BOOKKEEPING: [&str; 12] = [
     REBALANCED,
     SUSPENDED,
     RESUMED,
+    ANSWERED,
+    ADMITTED,
+    QUEUED,
 ];
 
 /// The field manager of every server-side apply. Flux absorbs managers whose names start with `kubectl`.

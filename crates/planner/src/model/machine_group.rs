@@ -1,4 +1,4 @@
-//! Holders: the control planes and pools that machines are built from.
+//! Machine groups: the control planes and pools that machines are built from.
 
 use std::collections::BTreeMap;
 
@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::capi::CORE;
 use super::refs::{BOOTSTRAP, INFRASTRUCTURE};
+use super::step::Count;
 use super::value::diff::{FieldChange, diff};
 use super::value::meaning;
 use super::{capi, keys, providers, refs, version};
@@ -43,7 +44,7 @@ impl Role {
     }
 }
 
-/// Gives a holder that states no version its Cluster's, and any version its `v`.
+/// Gives a group that states no version its Cluster's, and any version its `v`.
 pub fn fill_version(object: &mut Object, cluster_version: Option<&str>) {
     let path = match Role::of(object) {
         Some(role) => role.version_path(),
@@ -55,25 +56,43 @@ pub fn fill_version(object: &mut Object, cluster_version: Option<&str>) {
     }
 }
 
-pub fn replicas(holder: &Object) -> Option<u32> {
-    u32::try_from(holder.int(REPLICAS)?).ok()
+pub fn replicas(group: &Object) -> Option<u32> {
+    u32::try_from(group.int(REPLICAS)?).ok()
 }
 
-pub fn rollout_after(holder: &Object) -> Option<Timestamp> {
-    ROLLOUT_AFTER.iter().find_map(|path| capi::time(holder, path))
+/// The machines of a group, by its manifest.
+pub fn size(group: &Object) -> Count {
+    match capi::is_autoscaled(group) {
+        true => {
+            Count::at_least(group.annotation(capi::AUTOSCALER_MIN).and_then(|min| min.trim().parse().ok()).unwrap_or(0))
+        }
+        false => Count::exact(replicas(group).unwrap_or(1)),
+    }
 }
 
-pub fn rollout_after_path(holder: &Object) -> &'static str {
-    ROLLOUT_AFTER[usize::from(holder.api_version().ends_with("/v1beta1"))]
+pub fn rollout_after(group: &Object) -> Option<Timestamp> {
+    ROLLOUT_AFTER.iter().find_map(|path| capi::time(group, path))
+}
+
+/// A `rollout.after` that is still to come.
+pub fn scheduled_rollout(group: &Object, now: Timestamp) -> Option<Timestamp> {
+    rollout_after(group).filter(|after| *after > now)
+}
+
+pub fn is_urgent(pool: &Object) -> bool {
+    capi::is_enabled(pool, keys::URGENT) && capi::is_pool(&pool.key())
+}
+
+pub fn rollout_after_path(group: &Object) -> &'static str {
+    ROLLOUT_AFTER[usize::from(group.api_version().ends_with("/v1beta1"))]
 }
 
 /// The fields whose change replaces machines, where each API version puts them.
-pub fn machine_paths(holder: &Object, role: Role) -> Vec<String> {
+pub fn machine_paths(group: &Object, role: Role) -> Vec<String> {
     let mut paths: Vec<String> = ROLLOUT_AFTER.into_iter().chain([role.version_path()]).map(str::to_owned).collect();
     if role == Role::ControlPlane {
-        paths
-            .extend(providers::control_plane(holder.kind()).machine_fields.iter().map(|field| format!("spec.{field}")));
-        paths.extend(refs::references(holder, "").iter().map(refs::Reference::field));
+        paths.extend(providers::control_plane(group.kind()).machine_fields.iter().map(|field| format!("spec.{field}")));
+        paths.extend(refs::references(group, "").iter().map(refs::Reference::field));
     } else {
         paths.extend(["infrastructureRef", "bootstrap"].map(|field| format!("spec.template.spec.{field}")));
         paths.extend(POOL_FIELDS[1..].iter().map(|path| (*path).to_owned()));
@@ -90,7 +109,7 @@ pub fn control_plane_fields(kind: &str, spec: &Value) -> BTreeMap<String, Value>
     row.machine_fields.iter().map(|field| (format!("spec.{field}"), spec[field].clone())).collect()
 }
 
-/// All that a holder's or MachineSet's machines are built from, alike in every API version.
+/// All that a group's or MachineSet's machines are built from, alike in every API version.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Build {
     role: Role,
@@ -101,19 +120,19 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn of(holder: &Object, role: Role) -> Self {
+    pub fn of(group: &Object, role: Role) -> Self {
         let fields = match role {
-            Role::ControlPlane => control_plane_fields(holder.kind(), &holder.0["spec"]),
+            Role::ControlPlane => control_plane_fields(group.kind(), &group.0["spec"]),
             _ => POOL_FIELDS
                 .iter()
-                .map(|path| ((*path).to_owned(), holder.get(path).cloned().unwrap_or_default()))
+                .map(|path| ((*path).to_owned(), group.get(path).cloned().unwrap_or_default()))
                 .collect(),
         };
         Self {
             role,
-            version: holder.str(role.version_path()).map(str::to_owned),
-            infrastructure: refs::referent(holder, INFRASTRUCTURE),
-            bootstrap: refs::referent(holder, BOOTSTRAP),
+            version: group.str(role.version_path()).map(str::to_owned),
+            infrastructure: refs::referent(group, INFRASTRUCTURE),
+            bootstrap: refs::referent(group, BOOTSTRAP),
             fields,
         }
     }
@@ -131,7 +150,7 @@ impl Build {
             && self.field_changes(other).is_empty()
     }
 
-    /// Changes to the holder's own fields, other than its version and references.
+    /// Changes to the group's own fields, other than its version and references.
     pub fn field_changes(&self, new: &Self) -> Vec<FieldChange> {
         let changed = |(path, old): (&String, &Value)| diff(path, old, new.fields.get(path).unwrap_or(&Value::Null));
         self.fields.iter().flat_map(changed).collect()
@@ -181,11 +200,16 @@ impl RolloutMark {
         Self { since, causes: causes.iter().take(Self::MOST_CAUSES).cloned().collect() }
     }
 
-    pub fn of(holder: &Object) -> Option<Self> {
-        serde_json::from_str(holder.annotation(keys::ROLLOUT)?).ok()
+    pub fn of(group: &Object) -> Option<Self> {
+        serde_json::from_str(group.annotation(keys::ROLLOUT)?).ok()
     }
 
-    pub fn put(&self, holder: &mut Object) {
-        holder.set_annotation(keys::ROLLOUT, serde_json::json!(self).to_string());
+    /// Whether it may have had more causes than it keeps.
+    pub(crate) fn is_cut_short(&self) -> bool {
+        self.causes.len() >= Self::MOST_CAUSES
+    }
+
+    pub fn put(&self, group: &mut Object) {
+        group.set_annotation(keys::ROLLOUT, serde_json::json!(self).to_string());
     }
 }

@@ -6,6 +6,7 @@ use capx_manifest::Key;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum NoticeKind {
     /// An edit that is applied, but replaces nothing.
     NoEffect,
@@ -21,6 +22,12 @@ pub enum NoticeKind {
     NotRebalanced,
     /// A pool or health check that Git lacks, but that this source may not delete.
     Leftover,
+    /// A pool whose edits skip the queue, for as long as Git says so.
+    UrgentPool,
+    /// The change leaves the cluster without workers.
+    LastWorkers,
+    /// A `rollout.after` that is written, and still to come.
+    ScheduledRollout,
 }
 
 impl NoticeKind {
@@ -36,6 +43,7 @@ impl NoticeKind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum RefusalKind {
     /// An error that `check` finds too.
     Invalid,
@@ -51,6 +59,10 @@ pub enum RefusalKind {
     ImmutableBastion,
     /// The API server refused the dry run.
     Server,
+    /// A pool would be deleted, though Git seems to hold it with a slip in it.
+    LikelySlip,
+    /// The planned writes broke one of capx's own rules.
+    Bug,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

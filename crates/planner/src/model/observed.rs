@@ -50,7 +50,7 @@ pub struct DryRun {
     pub manifest: Object,
     /// Whether the object exists.
     pub is_update: bool,
-    /// Equal for trials that must give the same answer.
+    /// Equal for dry runs that must give the same answer.
     pub id: String,
 }
 
@@ -93,5 +93,10 @@ pub trait Observed {
     fn kinds(&self, group: &str) -> Vec<String>;
 
     /// The result of a dry run, if one was made. Without it the planner predicts the result.
-    fn preview(&self, trial: &DryRun) -> Option<Preview>;
+    fn preview(&self, dry_run: &DryRun) -> Option<Preview>;
+
+    /// Whether the objects stand for a base revision: they have no status, and all is taken to be finished.
+    fn is_assumed_finished(&self) -> bool {
+        false
+    }
 }

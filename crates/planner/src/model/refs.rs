@@ -25,7 +25,7 @@ pub enum Target {
 pub struct Reference {
     pub target: Target,
     pub key: Key,
-    /// The JSON pointer of the reference within its holder.
+    /// The JSON pointer of the reference within its referrer.
     pub pointer: String,
     /// What the reference is for, alike in every API version: `infrastructure`, `workers/NAME/bootstrap`.
     pub slot: String,
@@ -41,8 +41,8 @@ impl Reference {
         path.trim_start_matches('.').to_owned()
     }
 
-    pub fn point_at(&self, holder: &mut Object, name: &str) {
-        if let Some(Value::Object(reference)) = holder.0.pointer_mut(&self.pointer) {
+    pub fn point_at(&self, referrer: &mut Object, name: &str) {
+        if let Some(Value::Object(reference)) = referrer.0.pointer_mut(&self.pointer) {
             reference.insert("name".into(), name.into());
             reference.get_mut("apiGroup").into_iter().for_each(|group| *group = self.key.group.as_str().into());
         }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::capi::CORE;
+use super::seal::Provenance;
 use super::{capi, keys};
 
 pub const GROUP: &str = "capx.dev";
@@ -36,14 +37,26 @@ pub struct RolloutSpec {
 }
 
 /// Identifies the content of one wave, so that later waves can tell when an engine has applied all of it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct WaveStamp {
     pub wave: i64,
     pub clusters: usize,
     pub hash: String,
 }
 
+impl WaveStamp {
+    /// Stands for a wave of which some ClusterRollout could not be written. Nothing ever matches it.
+    pub fn unwritten(wave: i64) -> Self {
+        Self { wave, clusters: 1, hash: String::new() }
+    }
+
+    pub(crate) fn is_unwritten(&self) -> bool {
+        self.hash.is_empty()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Rollout {
     /// Empty where the manifests state none, and the engine decides.
     pub namespace: String,
@@ -54,6 +67,38 @@ pub struct Rollout {
     pub resumed: Option<String>,
     /// The Cluster that this rollout has managed: all that it remembers.
     pub cluster_uid: Option<String>,
+    /// What else in the source could be one of its pools. While one could, that pool is not deleted.
+    pub suspects: Vec<Suspect>,
+    pub provenance: Provenance,
+}
+
+/// An object or a file that may be a pool or a health check with a slip in it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Suspect {
+    /// The name of what it may be. `None` may be anything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub file: String,
+    #[serde(default)]
+    pub line: usize,
+    pub slip: String,
+    pub fix: String,
+}
+
+impl Suspect {
+    /// A file that held objects of the cluster, and now holds something that is no manifest.
+    pub fn overwritten(file: &str) -> Self {
+        let slip = "this file held manifests, and now holds something else".to_owned();
+        let fix = "Restore the file. To remove what it held, delete the file.".to_owned();
+        Self { name: None, file: file.to_owned(), line: 1, slip, fix }
+    }
+
+    fn unreadable() -> Self {
+        let (slip, fix) = (format!("{} cannot be read", keys::SUSPECTS), "Run `kubectl capx check`.".to_owned());
+        Self { name: None, file: String::new(), line: 0, slip, fix }
+    }
 }
 
 /// The key of the rollout that holds a Cluster or a ClusterClass.
@@ -88,6 +133,10 @@ impl Rollout {
             suspended: annotation(keys::SUSPENDED),
             resumed: annotation(keys::RESUMED),
             cluster_uid: object.str("status.clusterUID").map(str::to_owned).or(annotation(keys::EXISTED)),
+            suspects: annotation(keys::SUSPECTS)
+                .map(|list| serde_json::from_str(&list).unwrap_or_else(|_| vec![Suspect::unreadable()]))
+                .unwrap_or_default(),
+            provenance: Provenance::of(object),
         })
     }
 
@@ -102,7 +151,31 @@ impl Rollout {
         if let Some(revision) = &self.revision {
             object.set_annotation(keys::REVISION, revision);
         }
+        if !self.suspects.is_empty() {
+            object.set_annotation(keys::SUSPECTS, json!(self.suspects).to_string());
+        }
         object
+    }
+
+    /// A live Cluster as its own manifest, for commands that work on one without a ClusterRollout.
+    pub fn standing_for(cluster: &Object) -> Self {
+        let source = cluster.annotation(keys::SOURCE).unwrap_or_default().to_owned();
+        let spec = RolloutSpec { source, objects: vec![cluster.clone()], ..RolloutSpec::default() };
+        Self { namespace: cluster.namespace().to_owned(), name: cluster.name().to_owned(), spec, ..Self::default() }
+    }
+
+    /// The name under which its objects record their source.
+    pub fn source(&self) -> &str {
+        if self.spec.source.is_empty() { KIND } else { &self.spec.source }
+    }
+
+    /// What in the source may be the pool or health check of this name.
+    pub(crate) fn suspect_of(&self, name: &str) -> Option<&Suspect> {
+        self.suspects.iter().find(|suspect| suspect.name.as_ref().is_none_or(|own| own == name))
+    }
+
+    pub fn is_of_cluster(&self) -> bool {
+        self.subject().is_some_and(|subject| subject.kind() == capi::CLUSTER)
     }
 
     pub fn key(&self) -> Key {
@@ -111,7 +184,7 @@ impl Rollout {
 
     /// The Cluster or ClusterClass.
     pub fn subject(&self) -> Option<&Object> {
-        self.spec.objects.iter().find(|object| is_subject(&object.key()))
+        self.spec.objects.iter().find(|object| object.is(CORE, capi::CLUSTER) || object.is(CORE, capi::CLASS))
     }
 
     /// The key of a held object, which lives in the rollout's namespace.

@@ -24,7 +24,7 @@ impl Default for Settings {
 }
 
 impl Settings {
-    pub fn patience(&self, cluster: &Object) -> SignedDuration {
+    pub fn stall_after_of(&self, cluster: &Object) -> SignedDuration {
         cluster.annotation(keys::STALL_AFTER).and_then(|text| text.parse().ok()).unwrap_or(self.stall_after)
     }
 }

@@ -6,8 +6,8 @@ use capx_manifest::Key;
 use serde::{Deserialize, Serialize};
 
 use super::placement::Spread;
-use super::text::list_names;
 use super::value::diff::FieldChange;
+use super::wait::Wait;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,6 +34,15 @@ impl Count {
 
     pub fn at_least(count: u32) -> Self {
         Self { count, certainty: Certainty::AtLeast }
+    }
+
+    /// The sum, which is a lower bound unless both are exact.
+    pub(crate) fn plus(self, other: Self) -> Self {
+        let count = self.count.saturating_add(other.count);
+        match (self.certainty, other.certainty) {
+            (Certainty::Exact, Certainty::Exact) => Self::exact(count),
+            _ => Self::at_least(count),
+        }
     }
 }
 
@@ -77,83 +86,6 @@ impl StepKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "reason")]
-pub enum FleetWait {
-    /// These clusters of an earlier wave have not finished.
-    EarlierWave { wave: i64, clusters: Vec<String> },
-    /// The engine has not yet applied all of an earlier wave.
-    WaveNotArrived { wave: i64 },
-    /// As many clusters are rolling as may.
-    RollingLimit { limit: usize, clusters: Vec<String> },
-}
-
-impl fmt::Display for FleetWait {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::EarlierWave { wave, clusters } => write!(f, "wave {wave} to finish: {}", list_names(clusters)),
-            Self::WaveNotArrived { wave } => {
-                write!(f, "the ClusterRollouts of wave {wave} from the same commit to arrive")
-            }
-            Self::RollingLimit { limit, clusters } => {
-                write!(f, "a turn, as {limit} may roll at once: {}", list_names(clusters))
-            }
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "for")]
-pub enum Wait {
-    ControlPlane,
-    /// An urgent pool's version is newer than what the control plane runs.
-    VersionSkew,
-    Pools {
-        pools: Vec<String>,
-    },
-    /// The copy of the ClusterClass that the Cluster was committed with.
-    Class {
-        class: String,
-    },
-    /// Managed Clusters that have not yet moved to the class's new copy.
-    Clusters {
-        clusters: Vec<String>,
-    },
-    Fleet {
-        fleet: FleetWait,
-    },
-    /// A removal comes last.
-    RestOfRollout,
-    Resume,
-    Unpause,
-    /// Another step of the same cluster is refused.
-    Fix,
-}
-
-impl Wait {
-    /// Whether `capx.dev/urgent` on the pool would end the wait.
-    pub fn yields_to_urgent(&self) -> bool {
-        matches!(self, Self::ControlPlane | Self::Pools { .. } | Self::Fleet { .. })
-    }
-}
-
-impl fmt::Display for Wait {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::ControlPlane => f.write_str("the control plane"),
-            Self::VersionSkew => f.write_str("the control plane to run its version"),
-            Self::Pools { pools } => write!(f, "pool {}", list_names(pools)),
-            Self::Class { class } => write!(f, "ClusterClass {class} as it was committed"),
-            Self::Clusters { clusters } => write!(f, "Cluster {}", list_names(clusters)),
-            Self::Fleet { fleet } => fleet.fmt(f),
-            Self::RestOfRollout => f.write_str("the rest to be ready"),
-            Self::Resume => f.write_str("`kubectl capx resume`"),
-            Self::Unpause => f.write_str("the Cluster to be unpaused"),
-            Self::Fix => f.write_str("a fix of what is refused"),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "state")]
 pub enum StepStatus {
     /// Its write is among the plan's actions.
@@ -192,6 +124,7 @@ impl fmt::Display for StepStatus {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Step {
     pub kind: StepKind,
     pub object: Key,
@@ -199,6 +132,9 @@ pub struct Step {
     /// The machines that it replaces, creates or deletes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub machines: Option<Count>,
+    /// The machines that it takes away without replacing them, by a deletion or a smaller size.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub removes: Option<Count>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<FieldChange>,
     /// Where a control plane's machines end up; upstream picks at random among equally good domains.
@@ -208,7 +144,7 @@ pub struct Step {
 
 impl Step {
     pub fn new(kind: StepKind, object: Key, status: StepStatus) -> Self {
-        Self { kind, object, status, machines: None, changes: Vec::new(), placement: None }
+        Self { kind, object, status, machines: None, removes: None, changes: Vec::new(), placement: None }
     }
 
     pub fn with_changes(self, changes: Vec<FieldChange>) -> Self {
@@ -217,6 +153,16 @@ impl Step {
 
     pub fn with_machines(self, machines: Count) -> Self {
         Self { machines: Some(machines), ..self }
+    }
+
+    /// The deletion of a pool of this size, or of a health check.
+    pub(crate) fn deletion(object: Key, status: StepStatus, machines: Option<Count>) -> Self {
+        Self { machines, removes: machines, ..Self::new(StepKind::Delete, object, status) }
+    }
+
+    /// Whether it replaces a machine or a bastion, or deletes a pool. Later waves wait for such a step.
+    pub fn takes_away(&self) -> bool {
+        self.kind.is_disruptive() || (self.kind == StepKind::Delete && self.machines.is_some())
     }
 }
 

@@ -44,8 +44,8 @@ pub struct Cycle {
 }
 
 impl Cycle {
-    pub fn of(holder: &Object) -> Option<Self> {
-        serde_json::from_str(holder.annotation(keys::BASTION_CYCLE)?).ok()
+    pub fn of(object: &Object) -> Option<Self> {
+        serde_json::from_str(object.annotation(keys::BASTION_CYCLE)?).ok()
     }
 
     pub fn encode(&self) -> String {
@@ -132,8 +132,8 @@ impl<'a> Site<'a> {
         self.instance().is_none() && self.server.is_none()
     }
 
-    /// Whether the allow-list that `holder` states is live, and the provider's status has caught up with it.
-    pub fn knows_allow_list(&self, holder: &Object) -> bool {
+    /// Whether the allow-list that `object` states is live, and the provider's status has caught up with it.
+    pub fn knows_allow_list(&self, object: &Object) -> bool {
         let Some((list, group)) = self.row.allow_list.as_ref().and_then(|it| Some((it, self.live.get(&it.group)?)))
         else {
             return true;
@@ -144,7 +144,7 @@ impl<'a> Site<'a> {
         let rules = group["ingressRule"].as_array().into_iter().flatten();
         let seen: BTreeSet<String> =
             rules.filter_map(|rule| rule["cidrBlocks"].as_array()).flat_map(|it| ipv4(it)).collect();
-        let (live, stated) = (ipv4(self.live.items(&list.spec)), ipv4(holder.items(&list.spec)));
+        let (live, stated) = (ipv4(self.live.items(&list.spec)), ipv4(object.items(&list.spec)));
         seen == live && (stated.is_empty() || stated == live)
     }
 
@@ -163,12 +163,12 @@ impl<'a> Site<'a> {
         by_status.or_else(|| self.server.as_ref()?.get(self.row.server.as_ref()?.reports.get(field)?))
     }
 
-    /// Where the running instance is not what `holder` states. An empty value leaves the choice to the provider.
-    pub fn differences(&self, holder: &Object) -> Vec<FieldChange> {
+    /// Where the running instance is not what `object` states. An empty value leaves the choice to the provider.
+    pub fn differences(&self, object: &Object) -> Vec<FieldChange> {
         let fields =
             self.row.status.reports.keys().chain(self.row.server.iter().flat_map(|server| server.reports.keys()));
         let pairs =
-            fields.filter_map(|field| Some((field, self.reported(field)?, holder.get(field).filter(|it| *it != "")?)));
+            fields.filter_map(|field| Some((field, self.reported(field)?, object.get(field).filter(|it| *it != "")?)));
         let differing = pairs.filter(|(_, running, stated)| self.is_running() && !covers(running, stated));
         differing.flat_map(|(field, running, stated)| diff(field, running, stated)).collect()
     }
@@ -199,10 +199,10 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// Warns that a recreation to `holder`'s spec loses `address`.
-    pub fn address_notice(&self, address: Option<&str>, holder: &Object) -> Option<Notice> {
+    /// Warns that a recreation to `object`'s spec loses `address`.
+    pub fn address_warning(&self, address: Option<&str>, object: &Object) -> Option<Notice> {
         let pin = self.row.pinned_address.as_ref();
-        let address = address.filter(|address| pin.is_none_or(|path| holder.str(path) != Some(address)))?;
+        let address = address.filter(|address| pin.is_none_or(|path| object.str(path) != Some(address)))?;
         let keep = pin.map(|path| format!(" To keep an address, pin it in {path}.")).unwrap_or_default();
         let fix = format!("Update whatever connects to it or allows it.{keep}");
         Some(Notice::new(
@@ -213,7 +213,7 @@ impl<'a> Site<'a> {
         ))
     }
 
-    pub fn notices(&self, cluster: &str) -> Vec<Notice> {
+    pub fn warnings(&self, cluster: &str) -> Vec<Notice> {
         let command = format!("`kubectl capx recreate bastion {cluster} -n {}`", self.live.namespace());
         let notice = |kind, message: String, fix: String| Notice::new(kind, self.live.key(), message, fix);
         if let Some(cycle) = self.cycle() {
@@ -221,7 +221,7 @@ impl<'a> Site<'a> {
                 let fix = format!("A running capx turns it on again as Git says; without one, run {command}.");
                 notice(NoticeKind::BastionOff, format!("capx turned the bastion off at {}", cycle.since), fix)
             });
-            return off.into_iter().chain(self.address_notice(cycle.address.as_deref(), &self.live)).collect();
+            return off.into_iter().chain(self.address_warning(cycle.address.as_deref(), &self.live)).collect();
         }
         let differences: Vec<String> = self.describe().differs.iter().map(FieldChange::to_string).collect();
         let fix = match capi::is_topology_owned(&self.live) {

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::members::Members;
-use crate::model::machine_group::Role;
+use crate::model::machine_group::{self, Role};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::refs::{self, BOOTSTRAP};
+use crate::model::text::list_names;
 use crate::model::value::arguments::{self, Orders};
 use crate::model::value::meaning;
 
@@ -73,11 +74,9 @@ pub fn before_in_place_edit(members: &Members<'_>, pool: &Object) -> Option<Noti
         key.kind,
         key.name,
         Vec::from_iter(fields).join(", "),
-        crate::model::text::list_names(&machines),
+        list_names(&machines),
     );
-    let fix = format!(
-        "To replace them, commit the present time as {} of the pool.",
-        crate::model::machine_group::rollout_after_path(pool)
-    );
+    let fix =
+        format!("To replace them, commit the present time as {} of the pool.", machine_group::rollout_after_path(pool));
     (!machines.is_empty()).then(|| Notice::new(NoticeKind::OutdatedMachines, pool.key(), message, fix))
 }

@@ -24,6 +24,11 @@ impl<'a> Members<'a> {
         Self { observed, cluster: cluster.clone(), sets: select(capi::MACHINE_SET), machines }
     }
 
+    /// For a ClusterClass, or a rollout that is not looked at.
+    pub(crate) fn none(observed: &'a dyn Observed, cluster: &Key) -> Self {
+        Self { observed, cluster: cluster.clone(), sets: Vec::new(), machines: Vec::new() }
+    }
+
     pub fn of_kind(&self, kind: &str) -> Vec<Arc<Object>> {
         self.observed.select(CORE, kind, &Selector::cluster(&self.cluster))
     }
@@ -33,9 +38,9 @@ impl<'a> Members<'a> {
     }
 
     /// The MachineSets of a MachineDeployment, the largest first.
-    pub fn sets_of(&self, holder: &Object) -> Vec<&Object> {
+    pub fn sets_of(&self, group: &Object) -> Vec<&Object> {
         let is_own = |set: &&Object| {
-            holder.kind() == capi::DEPLOYMENT && belongs(set, capi::DEPLOYMENT, capi::DEPLOYMENT_NAME, holder.name())
+            group.kind() == capi::DEPLOYMENT && belongs(set, capi::DEPLOYMENT, capi::DEPLOYMENT_NAME, group.name())
         };
         let mut sets: Vec<&Object> = self.sets.iter().map(Arc::as_ref).filter(is_own).collect();
         sets.sort_by_key(|set| std::cmp::Reverse(size_of_set(set)));
@@ -47,12 +52,12 @@ impl<'a> Members<'a> {
     }
 
     /// Oldest first.
-    pub fn machines_of(&self, holder: &Object, role: Role) -> Vec<&Object> {
-        let name = holder.name();
+    pub fn machines_of(&self, group: &Object, role: Role) -> Vec<&Object> {
+        let name = group.name();
         let is_own = |machine: &&Object| match role {
             Role::ControlPlane => {
                 machine.label(capi::CONTROL_PLANE_LABEL).is_some()
-                    || capi::owners(machine, holder.kind()).any(|it| it == name)
+                    || capi::owners(machine, group.kind()).any(|it| it == name)
             }
             Role::Deployment => {
                 belongs(self.set_of(machine).unwrap_or(machine), capi::DEPLOYMENT, capi::DEPLOYMENT_NAME, name)

@@ -48,10 +48,10 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn of(members: &Members<'_>, holder: &Object, role: Role, now: Timestamp) -> Self {
-        let build = Build::of(holder, role);
-        let restart = machine_group::rollout_after(holder).filter(|after| *after <= now);
-        let objects = members.machines_of(holder, role);
+    pub fn of(members: &Members<'_>, group: &Object, role: Role, now: Timestamp) -> Self {
+        let build = Build::of(group, role);
+        let restart = machine_group::rollout_after(group).filter(|after| *after <= now);
+        let objects = members.machines_of(group, role);
         let machines: Vec<Machine> = objects
             .iter()
             .map(|machine| {
@@ -61,26 +61,26 @@ impl Progress {
             })
             .collect();
         let mut progress = Self {
-            object: holder.key(),
+            object: group.key(),
             role,
             version: build.version.clone(),
-            replicas: machine_group::replicas(holder),
-            autoscaled: capi::is_autoscaled(holder),
+            replicas: machine_group::replicas(group),
+            autoscaled: capi::is_autoscaled(group),
             machines,
             pending: None,
             rolling: false,
             last_progress: None,
         };
         let has_outdated_set =
-            members.sets_of(holder).into_iter().any(|set| size_of_set(set) > 0 && !set_matches(set, &build, restart));
-        progress.pending = progress.find_pending(members, holder, &build, has_outdated_set);
-        let mark = RolloutMark::of(holder);
+            members.sets_of(group).into_iter().any(|set| size_of_set(set) > 0 && !set_matches(set, &build, restart));
+        progress.pending = progress.find_pending(members, group, &build, has_outdated_set);
+        let mark = RolloutMark::of(group);
         progress.rolling = !progress.is_done() && (mark.is_some() || has_outdated_set || progress.outdated() > 0);
-        // The mark outlasts the holder's own turn, and scaling after that is not timed from the rollout.
+        // The mark outlasts the group's own turn, and scaling after that is not timed from the rollout.
         let has_had_turn = progress.outdated() == 0 && progress.machines.iter().any(|machine| machine.joined);
         progress.last_progress = match &mark {
-            Some(mark) if has_had_turn => last_progress(holder, None, &objects).map(|last| last.max(mark.since)),
-            _ => last_progress(holder, mark.as_ref(), &objects),
+            Some(mark) if has_had_turn => last_progress(group, None, &objects).map(|last| last.max(mark.since)),
+            _ => last_progress(group, mark.as_ref(), &objects),
         };
         progress
     }
@@ -94,8 +94,8 @@ impl Progress {
     }
 
     /// When it counts as stalled, unless something moves before then.
-    pub fn deadline(&self, patience: SignedDuration) -> Option<Timestamp> {
-        self.last_progress.filter(|_| !self.is_done())?.checked_add(patience).ok()
+    pub fn deadline(&self, stall_after: SignedDuration) -> Option<Timestamp> {
+        self.last_progress.filter(|_| !self.is_done())?.checked_add(stall_after).ok()
     }
 
     /// The minors of the machines that have a Node.
@@ -109,12 +109,12 @@ impl Progress {
     fn find_pending(
         &self,
         members: &Members<'_>,
-        holder: &Object,
+        group: &Object,
         build: &Build,
         has_outdated_set: bool,
     ) -> Option<String> {
-        if capi::is_observed(holder) == Some(false) || holder.get("status").is_none() {
-            let paused = if capi::is_paused(holder) { ": it has the paused annotation" } else { "" };
+        if capi::is_observed(group) == Some(false) || group.get("status").is_none() {
+            let paused = if capi::is_paused(group) { ": it has the paused annotation" } else { "" };
             return Some(format!("its controller has not seen the latest change{paused}"));
         }
         let has_own_machines = self.role != Role::MachinePool && build.infrastructure.is_some();
@@ -128,15 +128,15 @@ impl Progress {
             return Some(format!("Machine {} {state}{detail}", machine.name));
         }
         if self.outdated() > 0 || has_outdated_set {
-            let obstacle = obstacle(members, holder).map(|text| format!(": {text}")).unwrap_or_default();
+            let obstacle = obstacle(members, group).map(|text| format!(": {text}")).unwrap_or_default();
             return Some(format!("{} of {} machines are outdated{obstacle}", self.outdated(), self.machines.len()));
         }
         let wanted = self.replicas.map(i64::from);
         if has_own_machines && wanted.is_some_and(|wanted| wanted != self.machines.len() as i64) {
-            let obstacle = obstacle(members, holder).map(|text| format!(": {text}")).unwrap_or_default();
+            let obstacle = obstacle(members, group).map(|text| format!(": {text}")).unwrap_or_default();
             return Some(format!("it has {} of {} machines{obstacle}", self.machines.len(), wanted.unwrap_or(0)));
         }
-        own_report(holder, self.role, wanted, has_own_machines)
+        own_report(group, self.role, wanted, has_own_machines)
     }
 }
 
@@ -193,31 +193,31 @@ fn read_machine(machine: &Object, up_to_date: bool) -> Machine {
 }
 
 /// Why Cluster API is not making the next machine, where it says so or the spec does.
-fn obstacle(members: &Members<'_>, holder: &Object) -> Option<String> {
+fn obstacle(members: &Members<'_>, group: &Object) -> Option<String> {
     let on_delete = [("spec.rollout.strategy.type", "OnDelete"), ("spec.strategy.type", "OnDelete")];
-    let mut strategies = on_delete.into_iter().chain(providers::control_plane(holder.kind()).on_delete);
-    if strategies.any(|(path, value)| holder.str(path) == Some(value)) {
+    let mut strategies = on_delete.into_iter().chain(providers::control_plane(group.kind()).on_delete);
+    if strategies.any(|(path, value)| group.str(path) == Some(value)) {
         return Some("with the OnDelete strategy, each is replaced only when you delete it".into());
     }
-    if holder.bool("spec.paused") == Some(true) {
+    if group.bool("spec.paused") == Some(true) {
         return Some("its spec.paused is true".into());
     }
-    let scaling = members.sets_of(holder).into_iter().chain([holder]).filter_map(|it| capi::condition(it, "ScalingUp"));
-    scaling.chain(capi::condition(holder, "ScalingDown")).filter(|it| it.is_true()).find_map(|it| it.message())
+    let scaling = members.sets_of(group).into_iter().chain([group]).filter_map(|it| capi::condition(it, "ScalingUp"));
+    scaling.chain(capi::condition(group, "ScalingDown")).filter(|it| it.is_true()).find_map(|it| it.message())
 }
 
 /// Counters can only delay "done". They are all there is for pools and control planes without Machines.
-fn own_report(holder: &Object, role: Role, wanted: Option<i64>, has_own_machines: bool) -> Option<String> {
-    let ready = holder.int("status.readyReplicas").or((role == Role::MachinePool).then_some(0));
-    let current = holder.int("status.upToDateReplicas").or(holder.int("status.updatedReplicas"));
+fn own_report(group: &Object, role: Role, wanted: Option<i64>, has_own_machines: bool) -> Option<String> {
+    let ready = group.int("status.readyReplicas").or((role == Role::MachinePool).then_some(0));
+    let current = group.int("status.upToDateReplicas").or(group.int("status.updatedReplicas"));
     for (count, what) in
-        [(current, "up to date"), (ready, "ready"), (holder.int("status.availableReplicas"), "available")]
+        [(current, "up to date"), (ready, "ready"), (group.int("status.availableReplicas"), "available")]
     {
         if let Some((count, wanted)) = count.zip(wanted).filter(|(count, wanted)| count < wanted) {
             return Some(format!("it reports {count} of {wanted} machines {what}"));
         }
     }
-    let total = holder.int("status.replicas").filter(|_| has_own_machines);
+    let total = group.int("status.replicas").filter(|_| has_own_machines);
     if let Some((total, wanted)) = total.zip(wanted).filter(|(total, wanted)| total > wanted) {
         return Some(format!("it reports {total} of {wanted} machines"));
     }
@@ -225,7 +225,7 @@ fn own_report(holder: &Object, role: Role, wanted: Option<i64>, has_own_machines
         return None;
     }
     let says = |kind: &str, value: bool| {
-        capi::condition(holder, kind).filter(|it| if value { it.is_true() } else { it.is_false() })
+        capi::condition(group, kind).filter(|it| if value { it.is_true() } else { it.is_false() })
     };
     if let Some(condition) =
         says("RollingOut", true).or(says("MachinesSpecUpToDate", false)).or(says("Available", false))
@@ -237,8 +237,8 @@ fn own_report(holder: &Object, role: Role, wanted: Option<i64>, has_own_machines
     }
     let is_up = ["status.ready", "status.initialization.controlPlaneInitialized"]
         .iter()
-        .any(|path| holder.bool(path) == Some(true));
-    let [running, stated] = ["status.version", "spec.version"].map(|path| holder.str(path));
+        .any(|path| group.bool(path) == Some(true));
+    let [running, stated] = ["status.version", "spec.version"].map(|path| group.str(path));
     let is_behind = running.zip(stated).is_some_and(|(running, stated)| {
         Minor::of(running) != Minor::of(stated)
             || version::sort_key(running).zip(version::sort_key(stated)).is_some_and(|(a, b)| a.patch < b.patch)
@@ -251,7 +251,7 @@ fn own_report(holder: &Object, role: Role, wanted: Option<i64>, has_own_machines
 }
 
 /// In a rollout, a new Machine is no progress until it joins: a health check can replace broken ones for ever.
-fn last_progress(holder: &Object, mark: Option<&RolloutMark>, machines: &[&Object]) -> Option<Timestamp> {
+fn last_progress(group: &Object, mark: Option<&RolloutMark>, machines: &[&Object]) -> Option<Timestamp> {
     let joined = machines.iter().filter(|machine| machine.get("status.nodeRef").is_some());
     let moves = joined.flat_map(|machine| {
         let ready = capi::condition(machine, "Ready").and_then(|condition| condition.since());
@@ -261,12 +261,12 @@ fn last_progress(holder: &Object, mark: Option<&RolloutMark>, machines: &[&Objec
         return moves.flatten().chain([mark.since]).max();
     }
     // Someone else has just scaled it, at a time that nothing records.
-    if capi::is_observed(holder) == Some(false) && capi::is_autoscaled(holder) {
+    if capi::is_observed(group) == Some(false) && capi::is_autoscaled(group) {
         return None;
     }
-    let written = fields::our_entry(holder)["time"].as_str().and_then(|time| time.parse().ok());
+    let written = fields::applied_at(group);
     let phases =
-        ["ScalingUp", "ScalingDown", "RollingOut", "Available"].map(|kind| capi::condition(holder, kind)?.since());
+        ["ScalingUp", "ScalingDown", "RollingOut", "Available"].map(|kind| capi::condition(group, kind)?.since());
     let made = machines.iter().map(|machine| capi::created(machine));
-    moves.chain(made).chain(phases).chain([written, capi::created(holder)]).flatten().max()
+    moves.chain(made).chain(phases).chain([written, capi::created(group)]).flatten().max()
 }

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use capx_manifest::{Key, Object};
-use serde_json::Value;
 
 use crate::model::action::Action;
 use crate::model::observed::{DryRun, Observed, Preview, Selector};
@@ -16,6 +15,7 @@ pub struct Snapshot {
     index: BTreeMap<Selector, BTreeSet<Key>>,
     /// The served versions of each group and kind, where they are known.
     pub served: Option<BTreeMap<(String, String), Vec<String>>>,
+    pub(crate) is_assumed_finished: bool,
     clock: u64,
 }
 
@@ -68,22 +68,12 @@ impl Snapshot {
             Action::Apply { manifest, .. } => self.insert(fields::predict(manifest, live.as_deref())),
             Action::Patch { live, patch } => {
                 let mut patched = Object::clone(live);
-                merge_patch(&mut patched.0, patch);
+                json_patch::merge(&mut patched.0, patch);
                 self.insert(patched);
             }
             Action::Delete { .. } => drop(self.remove(&key)),
         }
         Ok(())
-    }
-}
-
-fn merge_patch(base: &mut Value, patch: &Value) {
-    match (base, patch) {
-        (Value::Object(base), Value::Object(patch)) => patch.iter().for_each(|(key, value)| match value {
-            Value::Null => drop(base.remove(key)),
-            _ => merge_patch(base.entry(key).or_insert_with(|| Value::Object(Default::default())), value),
-        }),
-        (base, _) => *base = patch.clone(),
     }
 }
 
@@ -120,7 +110,11 @@ impl Observed for Snapshot {
         kinds.into_iter().cloned().collect()
     }
 
-    fn preview(&self, _trial: &DryRun) -> Option<Preview> {
+    fn preview(&self, _dry_run: &DryRun) -> Option<Preview> {
         None
+    }
+
+    fn is_assumed_finished(&self) -> bool {
+        self.is_assumed_finished
     }
 }

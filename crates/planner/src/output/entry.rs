@@ -3,18 +3,16 @@
 use capx_manifest::{Key, Origin};
 use serde::Serialize;
 
-use super::steps;
-use super::steps::PlannedStep;
-use crate::change::Plan;
+use super::Plan;
+use super::planned_step::{self, PlannedStep};
 use crate::intent::layout::Layout;
-use crate::intent::partition::Group;
 use crate::intent::validate;
-use crate::model::finding::Finding;
+use crate::model::finding::{Code, Finding};
 use crate::model::notice::{NoticeKind, RefusalKind};
 use crate::model::observed::Observed;
 use crate::model::rollout::Rollout;
 use crate::model::state::State;
-use crate::model::step::StepKind;
+use crate::model::step::{Count, StepKind};
 use crate::model::value::diff::HIDDEN;
 use crate::model::variables::Secrets;
 
@@ -34,6 +32,7 @@ pub enum Fate {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
 pub struct Entry {
     #[serde(flatten)]
     pub key: Key,
@@ -41,6 +40,9 @@ pub struct Entry {
     /// Why nothing happens until a person acts, as while the Cluster is paused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held: Option<String>,
+    /// The machines of a Cluster that is deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removes: Option<Count>,
     pub steps: Vec<PlannedStep>,
     pub notices: Vec<Located<NoticeKind>>,
     pub refusals: Vec<Located<RefusalKind>>,
@@ -63,12 +65,12 @@ pub struct Located<Kind> {
 }
 
 impl<Kind> Located<Kind> {
-    pub(super) fn new(kind: Kind, object: Key, message: String, fix: String, origin: Origin) -> Self {
+    pub(crate) fn new(kind: Kind, object: Key, message: String, fix: String, origin: Origin) -> Self {
         let file = Some(origin.file.to_string()).filter(|file| !file.is_empty());
         Self { kind, object, message, fix, file, line: Some(origin.line).filter(|line| *line > 0) }
     }
 
-    pub(super) fn mask(&mut self, secrets: &Secrets) {
+    pub(crate) fn mask(&mut self, secrets: &Secrets) {
         mask_key(&mut self.object, secrets);
         [&mut self.message, &mut self.fix].into_iter().for_each(|text| *text = secrets.mask(text));
     }
@@ -77,16 +79,18 @@ impl<Kind> Located<Kind> {
 impl From<Finding> for Located<RefusalKind> {
     fn from(it: Finding) -> Self {
         let message = format!("{} [{}]", it.message, it.code);
-        Self::new(RefusalKind::Invalid, it.object, message, it.fix, Origin::new(&it.file, it.line))
+        let kind = if it.code == Code::LikelySlip { RefusalKind::LikelySlip } else { RefusalKind::Invalid };
+        Self::new(kind, it.object, message, it.fix, Origin::new(&it.file, it.line))
     }
 }
 
 impl Entry {
-    pub(super) fn new(key: Key, fate: Fate) -> Self {
+    pub(crate) fn new(key: Key, fate: Fate) -> Self {
         Self {
             key,
             fate,
             held: None,
+            removes: None,
             steps: Vec::new(),
             notices: Vec::new(),
             refusals: Vec::new(),
@@ -94,16 +98,21 @@ impl Entry {
         }
     }
 
-    pub(super) fn planned(
+    /// A Cluster that seems to have left Git by a slip.
+    pub(crate) fn refused(key: Key, refusal: Located<RefusalKind>) -> Self {
+        Self { refusals: vec![refusal], ..Self::new(key, Fate::Refused) }
+    }
+
+    pub(crate) fn planned(
         layout: &Layout<'_>,
-        group: &Group,
+        group: usize,
         rollout: &Rollout,
         plan: Plan,
         observed: &dyn Observed,
         is_class_edited: bool,
     ) -> Self {
-        let mut entry = Self::new(layout.key(group.subject).clone(), Fate::Unchanged);
-        let findings = layout.validate(group);
+        let mut entry = Self::new(layout.subject(group).clone(), Fate::Unchanged);
+        let findings = layout.findings(group);
         let origin = |object: &Key, message: &str| {
             let is_about = |it: &&Finding| (&it.object.kind, &it.object.name) == (&object.kind, &object.name);
             let finding = findings.iter().filter(is_about).find(|it| message.starts_with(&it.message));
@@ -116,14 +125,20 @@ impl Entry {
         }
         // The planner found the same errors, but without their places.
         let errors = findings.iter().filter(|it| it.is_error()).cloned();
-        entry.refusals =
-            errors.chain(validate::size(rollout, layout.documents[group.subject])).map(Located::from).collect();
+        entry.refusals = errors
+            .chain(validate::size(rollout, layout.documents[layout.parts.groups[group].subject]))
+            .map(Located::from)
+            .collect();
         let is_told = findings.iter().any(Finding::is_error);
         for it in plan.refusals.into_iter().filter(|it| !is_told || it.kind != RefusalKind::Invalid) {
-            let origin = origin(&it.object, &it.message);
+            let origin = if it.kind == RefusalKind::LikelySlip {
+                suspected(rollout, &it.object)
+            } else {
+                origin(&it.object, &it.message)
+            };
             entry.refusals.push(Located::new(it.kind, it.object, it.message, it.fix, origin));
         }
-        entry.steps = steps::of_commit(plan.steps, rollout, observed, is_class_edited);
+        entry.steps = planned_step::of_commit(plan.steps, rollout, observed, is_class_edited);
         let is_held = matches!(
             plan.state,
             State::Suspended | State::Paused | State::Deleting | State::NeedsResume | State::Vanished
@@ -140,11 +155,11 @@ impl Entry {
         entry
     }
 
-    pub(super) fn is_silent(&self) -> bool {
+    pub(crate) fn is_silent(&self) -> bool {
         self.fate == Fate::Unchanged && self.held.is_none() && self.notices.is_empty()
     }
 
-    pub(super) fn mask(&mut self, secrets: &Secrets) {
+    pub(crate) fn mask(&mut self, secrets: &Secrets) {
         self.reaches.iter_mut().chain([&mut self.key]).for_each(|key| mask_key(key, secrets));
         self.held = self.held.as_deref().map(|text| secrets.mask(text));
         self.notices.iter_mut().for_each(|notice| notice.mask(secrets));
@@ -165,6 +180,10 @@ impl Entry {
     }
 }
 
-pub(super) fn mask_key(key: &mut Key, secrets: &Secrets) {
+pub(crate) fn mask_key(key: &mut Key, secrets: &Secrets) {
     [&mut key.namespace, &mut key.name].into_iter().for_each(|text| *text = secrets.mask(text));
+}
+
+fn suspected(rollout: &Rollout, object: &Key) -> Origin {
+    rollout.suspect_of(&object.name).map(|suspect| Origin::new(&suspect.file, suspect.line)).unwrap_or_default()
 }

@@ -70,6 +70,11 @@ pub fn child_path(path: &str, key: &str) -> String {
     }
 }
 
+/// Whether `path` is `ancestor`, or lies inside it.
+pub fn is_under(path: &str, ancestor: &str) -> bool {
+    path.strip_prefix(ancestor).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
 fn walk(path: &str, old: &Value, new: &Value, changes: &mut Vec<FieldChange>) {
     if same(old, new) {
         return;

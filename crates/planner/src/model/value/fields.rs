@@ -1,6 +1,7 @@
 //! What capx owns of a live object, read from `metadata.managedFields`.
 
 use capx_manifest::Object;
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::diff::{FieldChange, child_path, diff};
@@ -120,6 +121,30 @@ fn project(live: &Value, stated: &Value, owned: &Value) -> Value {
     let projected: Map<String, Value> =
         claimed.map(|(key, value)| (key.clone(), project(value, &stated[key], child(owned, key)))).collect();
     if projected.is_empty() { live.clone() } else { Value::Object(projected) }
+}
+
+/// What capx last applied at `path`, without the defaults and the list entries that others added.
+pub fn last_applied(live: &Object, path: &str) -> Option<Value> {
+    fn owned_part(value: &Value, owned: &Value) -> Value {
+        match value {
+            _ if is_leaf(owned) => value.clone(),
+            Value::Object(map) => {
+                let own = map.iter().filter(|(key, _)| !child(owned, key).is_null());
+                own.map(|(key, value)| (key.clone(), owned_part(value, child(owned, key)))).collect()
+            }
+            Value::Array(items) => {
+                items.iter().filter_map(|item| Some(owned_part(item, list_entry(owned, item)?.1))).collect()
+            }
+            _ => value.clone(),
+        }
+    }
+    let is_same_shape = our_entry(live)["apiVersion"] == live.api_version();
+    live.get(path).filter(|_| is_same_shape && owns(live, path)).map(|value| owned_part(value, owned_at(live, path)))
+}
+
+/// When capx last applied the object.
+pub fn applied_at(live: &Object) -> Option<Timestamp> {
+    our_entry(live)["time"].as_str()?.parse().ok()
 }
 
 /// What a server-side apply of `manifest` gives, short of defaults, webhooks and conversion.

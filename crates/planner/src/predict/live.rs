@@ -5,20 +5,23 @@ use std::collections::BTreeSet;
 use capx_manifest::{Document, Key};
 
 use super::base::rebuilds;
-use super::{Entry, Fate, Located, Options, PassThrough, Report, with_class};
-use crate::change::{Retirement, retire};
+use super::report::{Options, report, rollouts, staying, with_class, with_slips};
+use crate::gate::retire;
 use crate::intent::layout::Layout;
 use crate::model::machine_group::Role;
 use crate::model::notice::RefusalKind;
 use crate::model::observed::{Observed, Selector};
 use crate::model::rollout::{self, Rollout};
+use crate::model::seal::Provenance;
+use crate::model::step::Count;
 use crate::model::{capi, variables};
+use crate::output::{Entry, Fate, Located, PassThrough, Report};
 
 /// What applying the documents does to the Clusters and ClusterClasses that they hold.
 pub fn against_live(head: &Layout<'_>, observed: &dyn Observed, options: &Options<'_>) -> Report {
-    let chosen = head.parts.groups.iter().filter(|group| (options.selector)(&head.documents[group.subject].object));
-    let wanted = chosen.flat_map(|group| with_class(head, group)).collect();
-    Report::of(head, &wanted, observed, options).finish(options.secrets)
+    let is_chosen = |group: &usize| (options.selector)(&head.documents[head.parts.groups[*group].subject].object);
+    let wanted = (0..head.parts.groups.len()).filter(is_chosen).flat_map(|group| with_class(head, group)).collect();
+    with_slips(report(head, rollouts(head, &wanted), observed, options), head).finish(options.secrets)
 }
 
 /// The Clusters and ClusterClasses that the documents lack, though their source has them now.
@@ -45,7 +48,7 @@ pub fn leaving_live(
         head.get(key).is_some() || with_variables.iter().any(may_be)
     };
 
-    let mut report = Report::default();
+    let (mut report, traces) = (Report::default(), head.traces());
     observed.visit(rollout::GROUP, rollout::KIND, &Selector::All, &mut |stored| {
         let Some(rollout) = Rollout::from_object(stored).ok().filter(|it| sources.contains(&it.spec.source)) else {
             return;
@@ -55,14 +58,22 @@ pub fn leaving_live(
         if key.kind == capi::CLASS {
             report.classes.push(Entry::new(key, Fate::LeftBehind));
         } else if observed.get(&key, None).is_some() {
-            let is_kept = retire(&rollout, observed) == Retirement::Keep;
-            report.clusters.push(Entry::new(key, if is_kept { Fate::Orphaned } else { Fate::Deleted }));
+            let is_deleted =
+                retire(&Rollout { provenance: Provenance::LeftSource, ..rollout.clone() }, observed).is_some();
+            let machines =
+                || Count::exact(observed.select(capi::CORE, capi::MACHINE, &Selector::cluster(&key)).len() as u32);
+            let fate = if is_deleted { Fate::Deleted } else { Fate::Orphaned };
+            let leaving = || Entry { removes: is_deleted.then(machines), ..Entry::new(key.clone(), fate) };
+            report
+                .clusters
+                .push(staying(&key, rollout.spec.objects.iter(), is_deleted, head, &traces).unwrap_or_else(leaving));
         }
     });
     report.finish(options.secrets)
 }
 
 /// What a dry run said of an object that no rollout holds.
+#[non_exhaustive]
 pub struct Tried<'a> {
     pub document: &'a Document,
     /// As the server names it: a cluster-scoped object has no namespace.
@@ -70,6 +81,13 @@ pub struct Tried<'a> {
     pub verdict: Verdict,
 }
 
+impl<'a> Tried<'a> {
+    pub fn new(document: &'a Document, key: Key, verdict: Verdict) -> Self {
+        Self { document, key, verdict }
+    }
+}
+
+#[non_exhaustive]
 pub enum Verdict {
     Created,
     Changed,

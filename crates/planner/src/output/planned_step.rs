@@ -4,17 +4,21 @@ use capx_manifest::{Key, Object};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::capi::{self, WORKER_LISTS};
+use crate::model::capi;
 use crate::model::machine_group::REPLICAS;
 use crate::model::observed::Observed;
 use crate::model::placement::Spread;
 use crate::model::rollout::Rollout;
-use crate::model::step::{Count, Step, StepKind, StepStatus, Wait};
+use crate::model::step::{Count, Step, StepKind, StepStatus};
+use crate::model::topology::Topology;
 use crate::model::value::diff::FieldChange;
+use crate::model::value::strings::is_script;
+use crate::model::wait::Wait;
 use crate::model::{copies, variables};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct PlannedStep {
     pub kind: StepKind,
     pub object: Key,
@@ -24,6 +28,8 @@ pub struct PlannedStep {
     pub possible: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub machines: Option<Count>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub removes: Option<Count>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Wait>,
     pub changes: Vec<FieldChange>,
@@ -81,34 +87,34 @@ fn planned(mut step: Step, rollout: &Rollout, observed: &dyn Observed) -> Planne
     let live = observed.get(&step.object, None);
     let may_be_nothing = |change: &FieldChange| {
         let [old, new] = [&change.old, &change.new].map(|side| side.as_deref().unwrap_or_default());
-        variables::may_be_equal(old, new)
+        // In a command or a file, `${NAME}` is the shell's.
+        !is_script(&change.path) && variables::may_be_equal(old, new)
     };
     let possible = !step.changes.is_empty() && step.changes.iter().all(may_be_nothing);
     let has_unknown_size = replicas(&step.object, rollout).is_some_and(Value::is_string)
         || live.as_ref().is_some_and(|live| live.str(REPLICAS).is_some());
     if step.machines.is_some() && (possible || has_unknown_size) {
         (step.machines, step.placement) = (Some(Count::UNKNOWN), None);
+        step.removes = step.removes.map(|_| Count::UNKNOWN);
     }
     if let Some(copy) = live.filter(|live| live.kind().ends_with("Template")) {
         step.object.name = copies::source_name(&copy).to_owned();
     }
     let description = if possible { format!("possibly {step}") } else { step.to_string() };
-    let Step { kind, object, status, machines, changes, placement } = step;
+    let Step { kind, object, status, machines, removes, changes, placement } = step;
     let wait = if let StepStatus::Waiting { wait } = status { Some(wait) } else { None };
-    PlannedStep { kind, object, description, possible, machines, wait, changes, placement }
+    PlannedStep { kind, object, description, possible, machines, removes, wait, changes, placement }
 }
 
 /// The size that Git gives a control plane or pool, on itself or in its Cluster's topology.
-fn replicas<'a>(holder: &Key, rollout: &'a Rollout) -> Option<&'a Value> {
-    if let Some(stated) = stated(rollout, holder) {
+fn replicas<'a>(group: &Key, rollout: &'a Rollout) -> Option<&'a Value> {
+    if let Some(stated) = stated(rollout, group) {
         return stated.get(REPLICAS);
     }
     let cluster = rollout.subject()?;
-    if holder.group != capi::CORE {
+    if group.group != capi::CORE {
         return cluster.get("spec.topology.controlPlane.replicas");
     }
-    let mut workers = WORKER_LISTS.iter().flat_map(|list| cluster.items(&format!("spec.topology.workers.{list}")));
-    workers
-        .find(|it| it["name"].as_str().is_some_and(|name| holder.name == format!("{}-{name}", cluster.name())))?
-        .get("replicas")
+    let mut workers = Topology(cluster).workers();
+    workers.find(|it| group.name == format!("{}-{}", cluster.name(), it.name()))?.entry.get("replicas")
 }

@@ -1,0 +1,149 @@
+//! The one path by which a manifest becomes a write.
+
+use std::sync::Arc;
+
+use capx_manifest::{Key, Object, digest};
+use serde_json::Value;
+
+use super::following::deletion_of;
+use super::{Basis, Change};
+use crate::model::action::Action;
+use crate::model::notice::{Notice, NoticeKind, Refusal, RefusalKind};
+use crate::model::observed::{DryRun, Preview};
+use crate::model::step::{Step, StepKind, StepStatus};
+use crate::model::text::list_names;
+use crate::model::value::diff::{self, FieldChange};
+use crate::model::value::{fields, meaning};
+use crate::model::{copies, keys, protect};
+
+const LONGEST_MESSAGE: usize = 600;
+
+/// A write that is needed, and what the object will be after it.
+#[derive(Clone)]
+pub struct Apply {
+    pub manifest: Object,
+    pub live: Option<Arc<Object>>,
+    pub after: Arc<Object>,
+    /// Not empty when Git is unchanged and the live object is not.
+    pub drift: Vec<FieldChange>,
+    /// Why its dry run failed.
+    pub refusal: Option<Refusal>,
+}
+
+impl Apply {
+    pub fn changes(&self) -> Vec<FieldChange> {
+        let Some(live) = &self.live else { return Vec::new() };
+        let [old, new] = [live, &self.after].map(|object| {
+            let mut object = Object::clone(object);
+            keys::BOOKKEEPING.iter().for_each(|key| drop(object.remove_annotation(key)));
+            object
+        });
+        let at = |path: &str| {
+            let [old, new] =
+                [&old, &new].map(|it| it.get(path).filter(|value| !meaning::is_empty(value)).unwrap_or(&Value::Null));
+            diff::diff(path, old, new)
+        };
+        let mut changes: Vec<FieldChange> =
+            ["metadata.labels", "metadata.annotations"].into_iter().flat_map(at).collect();
+        if live.api_version() == self.after.api_version() {
+            changes.extend(at("spec"));
+        } else {
+            // Only without a server, which would convert: the two shapes cannot be compared.
+            changes.push(FieldChange::new("apiVersion", &old.0["apiVersion"], &new.0["apiVersion"]));
+        }
+        changes
+    }
+
+    /// The write, with a step for `changes` where there is something to tell.
+    pub fn telling(self, changes: Vec<FieldChange>) -> Change {
+        let key = self.manifest.key();
+        let kind = match &self.live {
+            None => Some(StepKind::Create),
+            Some(_) if !self.drift.is_empty() => Some(StepKind::RevertDrift),
+            Some(_) if !changes.is_empty() => Some(StepKind::Update),
+            Some(live) => live.annotation(keys::APPLIED_HASH).is_none().then_some(StepKind::Adopt),
+        };
+        let drift = (!self.drift.is_empty()).then(|| {
+            let fields: Vec<String> = self.drift.iter().map(FieldChange::to_string).collect();
+            let message = format!("changed outside Git, and set back ({})", list_names(&fields));
+            let fix = "Commit the change to keep it, or run `kubectl capx suspend` before editing by hand.".to_owned();
+            Notice::new(NoticeKind::Drift, key.clone(), message, fix)
+        });
+        let changes = if self.drift.is_empty() { changes } else { self.drift };
+        Change {
+            steps: Vec::from_iter(kind.map(|kind| Step::new(kind, key, StepStatus::Ready).with_changes(changes))),
+            writes: vec![Action::Apply { manifest: self.manifest, live: self.live }],
+            refusals: Vec::from_iter(self.refusal),
+            ..Change::noting(drift)
+        }
+    }
+
+    pub fn into_change(self) -> Change {
+        let changes = self.changes();
+        self.telling(changes)
+    }
+}
+
+impl Basis<'_> {
+    pub fn preview(self, manifest: &Object, live: Option<&Object>) -> Preview {
+        let asked = self.state.observed.preview(&DryRun::new(manifest, live));
+        asked.unwrap_or_else(|| Ok(Arc::new(fields::predict(manifest, live))))
+    }
+
+    /// The object after a write, and the refusal of `blamed` if the server will not take it.
+    pub fn dry_run(self, manifest: &Object, live: Option<&Object>, blamed: Key) -> (Arc<Object>, Option<Refusal>) {
+        match self.preview(manifest, live) {
+            Ok(after) => (after, None),
+            Err(message) => {
+                let message = diff::shorten(diff::scrub(&message, &manifest.0), LONGEST_MESSAGE);
+                let fix = "Nothing was written; fix it in Git, or revert.".into();
+                (
+                    Arc::new(fields::predict(manifest, live)),
+                    Some(Refusal::new(RefusalKind::Server, blamed, message, fix)),
+                )
+            }
+        }
+    }
+
+    /// `None` when the live object is as `manifest` says.
+    ///
+    /// `adjust` puts in live values that must be sent along, but whose change is no reason to write.
+    pub fn apply(
+        self,
+        mut manifest: Object,
+        live: Option<&Arc<Object>>,
+        adjust: impl FnOnce(&mut Object),
+    ) -> Option<Apply> {
+        let hash = digest(&manifest.0)[..16].to_owned();
+        let unchanged = live.filter(|live| live.annotation(keys::APPLIED_HASH) == Some(&hash));
+        manifest.set_annotation(keys::APPLIED_HASH, hash);
+        adjust(&mut manifest);
+        live.inspect(|live| protect::carry(&mut manifest, live));
+        let drift = unchanged.map(|live| fields::drift(&manifest, live));
+        if drift.as_ref().is_some_and(Vec::is_empty) || live.is_some_and(|live| live.is_deleting()) {
+            return None;
+        }
+        let blamed = manifest.key().named(copies::source_name(&manifest));
+        let (after, refusal) = self.dry_run(&manifest, live.map(Arc::as_ref), blamed);
+        Some(Apply { manifest, live: live.cloned(), after, drift: drift.unwrap_or_default(), refusal })
+    }
+
+    /// The change to an object that no machine is built from.
+    pub fn sync(self, manifest: Object, live: Option<&Arc<Object>>) -> Change {
+        let write = self.apply(manifest, live, |_| {}).map(Apply::into_change);
+        deletion_of(self.state, live).and(write.unwrap_or_default())
+    }
+}
+
+/// Leaves out the changes that another step shows.
+pub fn unexplained(mut changes: Vec<FieldChange>, explained: &[String]) -> Vec<FieldChange> {
+    changes.retain(|change| !explained.iter().any(|path| diff::is_under(&change.path, path)));
+    changes
+}
+
+pub fn no_effect(object: Key, changes: &[FieldChange], fix: &str) -> Option<Notice> {
+    let paths: Vec<&str> = changes.iter().map(|it| it.path.as_str()).filter(|path| path.starts_with("spec")).collect();
+    let message =
+        || format!("the edit of {} is made in place, and Cluster API replaces no machine for it", list_names(&paths));
+    (!paths.is_empty()).then(|| Notice::new(NoticeKind::NoEffect, object, message(), fix.into()))
+}

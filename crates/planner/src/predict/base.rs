@@ -1,0 +1,150 @@
+//! A report without a cluster: the base revision is taken to be running.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use capx_manifest::{Document, Key, Object, Origin};
+
+use super::report::{Options, report, rollouts, staying, with_class, with_slips};
+use super::settle;
+use crate::intent::layout::Layout;
+use crate::model::machine_group::{self, Build, Role};
+use crate::model::notice::RefusalKind;
+use crate::model::rollout::Suspect;
+use crate::model::step::Count;
+use crate::model::topology::{self, Topology};
+use crate::model::value::diff::FieldChange;
+use crate::model::{capi, keys, refs};
+use crate::observe::causes::template_changes;
+use crate::output::{Entry, Fate, Located, PassThrough, Report};
+
+/// The two sides may share documents. Only the clusters that differ are planned.
+///
+/// `skipped` are the files of `head` that hold something other than manifests.
+pub fn against_base(
+    base: Vec<&Document>,
+    head: Vec<&Document>,
+    skipped: &BTreeSet<&str>,
+    options: &Options<'_>,
+) -> Report {
+    let (base, head) = (Layout::of(base, options.namespace), Layout::of(head, options.namespace));
+    let before: BTreeMap<&Key, usize> =
+        (0..base.parts.groups.len()).map(|group| (base.subject(group), group)).collect();
+    let is_edited = |group: usize| {
+        let old = before.get(head.subject(group));
+        old.is_none_or(|old| !is_same(&base.members(*old), &head.members(group)))
+    };
+    let edited: Vec<bool> = (0..head.parts.groups.len()).map(is_edited).collect();
+    let overwritten = |subject: &Key| -> Vec<Suspect> {
+        let files = before.get(subject).map(|group| base.grouping.files(*group, &|at| base.documents[at]));
+        files
+            .iter()
+            .flatten()
+            .filter(|file| skipped.contains(file.as_str()))
+            .map(|file| Suspect::overwritten(file))
+            .collect()
+    };
+
+    let mut wanted = BTreeSet::new();
+    for (index, group) in head.parts.groups.iter().enumerate() {
+        let is_reached = edited[index] || group.class.is_some_and(|class| edited[class]);
+        if is_reached && (options.selector)(&head.documents[group.subject].object) {
+            wanted.extend(with_class(&head, index));
+            wanted.extend(before.get(head.subject(index)).into_iter().flat_map(|old| with_class(&base, *old)));
+        }
+    }
+    let running = Vec::from_iter(rollouts(&base, &wanted).into_iter().map(|(_, rollout)| rollout));
+    let mut committed = rollouts(&head, &wanted);
+    committed.iter_mut().for_each(|(group, rollout)| rollout.suspects.extend(overwritten(head.subject(*group))));
+    let mut report = report(&head, committed, &settle(&running, options.settings, options.now), options);
+    report.classes.iter_mut().for_each(|class| explain_templates(class, &base, &head));
+
+    let traces = head.traces();
+    for (&key, &group) in before.iter().filter(|(key, _)| head.get(key).is_none()) {
+        let objects: Vec<&Object> = base.members(group).into_iter().map(|it| &it.object).collect();
+        if !(options.selector)(objects[0]) {
+            continue;
+        }
+        let fate = fate_on_removal(objects[0]);
+        let lost = || {
+            overwritten(key).pop().map(|it| {
+                Entry::refused(
+                    key.clone(),
+                    Located::new(RefusalKind::LikelySlip, key.clone(), it.slip, it.fix, Origin::new(&it.file, it.line)),
+                )
+            })
+        };
+        let kept = staying(key, objects.iter().copied(), fate == Fate::Deleted, &head, &traces).or_else(lost);
+        let leaving =
+            || Entry { removes: (fate == Fate::Deleted).then(|| machines(&objects)), ..Entry::new(key.clone(), fate) };
+        let list = if key.kind == capi::CLASS { &mut report.classes } else { &mut report.clusters };
+        list.push(kept.unwrap_or_else(leaving));
+    }
+    report.pass_through = pass_through(&base, &head);
+    with_slips(report, &head).finish(options.secrets)
+}
+
+/// Those of a whole Cluster, by its manifests.
+fn machines(objects: &[&Object]) -> Count {
+    let has_machines =
+        |object: &&&Object| Role::of(object).is_some() && refs::referent(object, refs::INFRASTRUCTURE).is_some();
+    let plain = objects.iter().filter(has_machines).map(|group| machine_group::size(group));
+    let topologies = objects.iter().filter_map(|object| Topology::of(object));
+    // A hosted control plane states no size.
+    let entries = topologies.flat_map(|it| {
+        it.workers()
+            .map(|worker| worker.entry)
+            .chain(Some(it.control_plane()).filter(|it| topology::replicas(it).is_some()))
+    });
+    plain.chain(entries.map(topology::size)).fold(Count::exact(0), Count::plus)
+}
+
+/// Tells how a class's templates were edited, in place of the hashes in their copies' names.
+fn explain_templates(class: &mut Entry, base: &Layout<'_>, head: &Layout<'_>) {
+    let Some((old, new)) = base.get(&class.key).zip(head.get(&class.key)) else { return };
+    let references = head.references(&new.object);
+    let edits = |change: &FieldChange| {
+        let reference = references.iter().find(|it| change.path.strip_suffix(".name") == Some(&it.field()))?;
+        let (old, new) = (base.referent(&old.object, &reference.slot)?, head.get(&reference.key)?);
+        Some(template_changes(&old.object.clone().into(), &new.object.clone().into())).filter(|edits| !edits.is_empty())
+    };
+    for step in &mut class.steps {
+        step.changes =
+            step.changes.drain(..).flat_map(|change| edits(&change).unwrap_or_else(|| vec![change])).collect();
+        step.changes.dedup();
+    }
+}
+
+fn is_same(old: &[&Document], new: &[&Document]) -> bool {
+    old.len() == new.len() && old.iter().zip(new).all(|(old, new)| std::ptr::eq(*old, *new) || old.object == new.object)
+}
+
+fn fate_on_removal(subject: &Object) -> Fate {
+    match subject.kind() {
+        capi::CLASS => Fate::LeftBehind,
+        _ if capi::is_enabled(subject, keys::ALLOW_DELETE) && !capi::is_paused(subject) => Fate::Deleted,
+        _ => Fate::Orphaned,
+    }
+}
+
+fn pass_through(base: &Layout<'_>, head: &Layout<'_>) -> Vec<PassThrough> {
+    let mut found = BTreeMap::new();
+    for (key, new) in head.parts.pass_through.iter().map(|index| (head.key(*index), head.documents[*index])) {
+        match base.get(key) {
+            None => found.insert(key, (Fate::Created, false)),
+            Some(old) if is_same(&[old], &[new]) => None,
+            Some(old) => found.insert(key, (Fate::Changed, rebuilds(&old.object, &new.object))),
+        };
+    }
+    let removed = base.parts.pass_through.iter().map(|index| base.key(*index)).filter(|key| head.get(key).is_none());
+    found.extend(removed.map(|key| (key, (Fate::LeftBehind, false))));
+    let entry = |(key, (fate, may_replace_machines)): (&Key, _)| PassThrough {
+        object: key.clone(),
+        fate,
+        may_replace_machines,
+    };
+    found.into_iter().map(entry).collect()
+}
+
+pub(super) fn rebuilds(old: &Object, new: &Object) -> bool {
+    Role::of(new).is_some_and(|role| !Build::of(old, role).matches(&Build::of(new, role)))
+}
