@@ -4,7 +4,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use capx_manifest::Object;
-use capx_planner::keys::MANAGER;
+use capx_planner::model::keys::MANAGER;
 use http::Method;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

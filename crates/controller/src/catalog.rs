@@ -25,7 +25,12 @@ impl Resource {
     }
 
     pub fn rollouts() -> Self {
-        Self::new(capx_planner::rollout::API_VERSION, capx_planner::rollout::KIND, "clusterrollouts", true)
+        Self::new(
+            capx_planner::model::rollout::API_VERSION,
+            capx_planner::model::rollout::KIND,
+            "clusterrollouts",
+            true,
+        )
     }
 
     pub fn definitions() -> Self {

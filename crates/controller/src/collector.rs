@@ -1,23 +1,21 @@
 //! Deleting unused copies, on a reading of the namespace made just now: a cache could miss a new reference.
 
-use std::sync::Arc;
-
 use capx_manifest::{Key, Object};
-use capx_planner::collect::unused_copies;
-use capx_planner::observed::{Observed, Selector};
-use capx_planner::plan::Action;
-use capx_planner::{capi, copies};
+use capx_planner::gate::{Permit, unused_copies};
+use capx_planner::model::observed::{Observed, Selector};
+use capx_planner::model::{capi, copies};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Api, Error, Previews, Reader, execute};
+use crate::{Api, Error, Previews, Reader, executor};
 
 /// How long a copy may wait for the write that points at it, which another process may be about to make.
 pub(crate) const GRACE: SignedDuration = SignedDuration::from_mins(1);
 
 /// The copies that can go, and whether some other is spared only for its youth.
-pub(crate) fn collectable(namespace: &str, observed: &dyn Observed, now: Timestamp) -> (Vec<Arc<Object>>, bool) {
-    let (spared, unused): (Vec<_>, Vec<_>) =
-        unused_copies(namespace, observed).into_iter().partition(|copy| is_about_to_be_used(copy, observed, now));
+pub(crate) fn collectable(namespace: &str, observed: &dyn Observed, now: Timestamp) -> (Vec<Permit>, bool) {
+    let (spared, unused): (Vec<_>, Vec<_>) = unused_copies(namespace, observed)
+        .into_iter()
+        .partition(|deletion| is_about_to_be_used(deletion.action().target(), observed, now));
     (unused, !spared.is_empty())
 }
 
@@ -51,9 +49,9 @@ pub async fn collect(
     let (unused, _) =
         reader.read(Previews::Predicted, |observed| collectable(namespace, observed, Timestamp::now())).await?;
     let mut deleted = Vec::new();
-    for live in unused.into_iter().filter(|copy| is_allowed(&copy.key())) {
-        let key = live.key();
-        let outcome = if dry_run { Ok(None) } else { execute::perform(api, &Action::Delete { live }).await };
+    for deletion in unused.iter().filter(|deletion| is_allowed(&deletion.action().key())) {
+        let key = deletion.action().key();
+        let outcome = if dry_run { Ok(None) } else { executor::execute(api, deletion).await };
         match outcome {
             Ok(_) => deleted.push(key),
             // Someone has touched it, or a webhook knows of a use that this namespace does not show.

@@ -1,13 +1,13 @@
 //! Applying the objects that no ClusterRollout holds. They are never deleted.
 
 use capx_manifest::{Key, Object};
-use capx_planner::plan::prepare;
-use capx_planner::value::diff::scrub;
-use capx_planner::value::{fields, meaning};
-use capx_planner::{capi, keys};
+use capx_planner::model::manifest::prepare;
+use capx_planner::model::value::diff::scrub;
+use capx_planner::model::value::{fields, meaning};
+use capx_planner::model::{capi, keys};
 use futures::{StreamExt, stream};
 
-use crate::{Api, Error, Resource, execute};
+use crate::{Api, Error, Resource, executor};
 
 const AT_ONCE: usize = 8;
 /// How many seconds a CRD of the same commit gets to be served.
@@ -48,8 +48,8 @@ pub async fn apply(api: &Api, objects: &[Object], namespace: &str, dry_run: bool
     for early in [true, false] {
         let stage: Vec<(usize, Object)> =
             objects.iter().cloned().enumerate().filter(|(_, object)| is_early(object) == early).collect();
-        let patience = if !early && !dry_run && objects.iter().any(is_definition) { ESTABLISHING } else { 1 };
-        for attempt in (0..patience).take_while(|_| stage.iter().any(|(_, object)| api.resource(object).is_err())) {
+        let attempts = if !early && !dry_run && objects.iter().any(is_definition) { ESTABLISHING } else { 1 };
+        for attempt in (0..attempts).take_while(|_| stage.iter().any(|(_, object)| api.resource(object).is_err())) {
             tokio::time::sleep(std::time::Duration::from_secs(u64::from(attempt > 0))).await;
             // A failure shows in the outcome of each object that it matters to.
             let _ = api.refresh_catalog().await;
@@ -106,7 +106,7 @@ async fn write(api: &Api, manifest: &Object, dry_run: bool) -> Result<Outcome, E
     let states_fields = manifest.0.as_object().is_some_and(|top| top.len() > 3)
         || ["labels", "annotations"].iter().any(|key| manifest.0["metadata"].get(key).is_some());
     if !dry_run && (!is_same || (!is_owned && states_fields)) {
-        execute::apply_over(api, manifest, live).await?;
+        executor::apply_over(api, manifest, live).await?;
     }
     Ok(if is_same { Outcome::Unchanged } else { Outcome::Updated })
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use capx_manifest::Object;
-use capx_planner::observed::Observed;
+use capx_planner::model::observed::Observed;
 use futures::future::join_all;
 
 use crate::cache::{Cache, Mode, View};
-use crate::trials::{Answers, Inquiry};
+use crate::dry_runs::{Answers, Inquiry};
 use crate::{Api, Error, Resource};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! A RolloutSource: what a sidecar last synced, or why it could not, kept where `status` finds it.
 
 use capx_manifest::Object;
-use capx_planner::rollout;
+use capx_planner::model::rollout;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::json;

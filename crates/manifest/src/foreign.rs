@@ -7,7 +7,7 @@ use std::fmt;
 use serde_json::{Map, Value};
 
 use crate::Problem;
-use crate::parse::is_named_json;
+use crate::parse::{is_named_json, repeats};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SkipReason {
@@ -92,6 +92,41 @@ fn map_resembles_manifest(map: &Map<String, Value>) -> bool {
     }
 }
 
+/// Whether a document is what a web server says in place of a file, which `curl -o` saves all the same.
+pub(crate) fn is_error_page(value: &Value) -> bool {
+    let is_status = |word: &str| word.parse::<u16>().is_ok_and(|code| (300..600).contains(&code));
+    match value {
+        Value::String(text) => {
+            let lower = text.to_ascii_lowercase();
+            lower.starts_with('<')
+                || lower.split([' ', ':']).take(3).any(is_status)
+                || STATUS_PHRASES.iter().any(|phrase| lower.starts_with(phrase))
+        }
+        Value::Object(map) if map.len() == 1 && map.iter().all(|(key, text)| is_status(key) && text.is_string()) => {
+            true
+        }
+        Value::Object(map) => {
+            let is_about_error = |key: &String| ERROR_KEYS.contains(&key.to_ascii_lowercase().as_str());
+            let says_failure = |said: &Value| is_status(said.to_string().trim_matches('"')) || is_error_page(said);
+            map.keys().all(is_about_error) && map.values().any(says_failure)
+        }
+        _ => false,
+    }
+}
+
+const STATUS_PHRASES: [&str; 9] = [
+    "not found",
+    "forbidden",
+    "unauthorized",
+    "access denied",
+    "bad ",
+    "too many requests",
+    "internal server error",
+    "service unavailable",
+    "gateway time",
+];
+const ERROR_KEYS: [&str; 7] = ["message", "error", "errors", "status", "code", "detail", "documentation_url"];
+
 /// The key that is `field` but for case, `_` and `-`.
 pub(crate) fn spelt_like<'m>(map: &'m Map<String, Value>, field: &str) -> Option<&'m String> {
     map.keys().find(|key| key.replace(['_', '-'], "").eq_ignore_ascii_case(field))
@@ -106,6 +141,7 @@ fn mentions_manifest(text: &str) -> bool {
 pub(crate) fn is_other_dialect(file: &str, text: &str, problem: &Problem) -> bool {
     let excusable = match problem {
         Problem::NotFinite | Problem::BinaryTag | Problem::TextAfterSeparator | Problem::LoneCarriageReturn => true,
+        Problem::Yaml { advice, .. } if repeats::ADVICE.contains(advice) => true,
         // JSON with comments, as in tsconfig.json.
         Problem::Json { .. } | Problem::Yaml { .. } => {
             is_named_json(file) && text.lines().any(|line| line.trim_start().starts_with("//") || line.contains("/*"))

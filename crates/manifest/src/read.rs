@@ -47,6 +47,10 @@ pub fn read_lenient(file: &str, bytes: &[u8]) -> Result<Found, ReadError> {
     if rest.is_empty() || rest.iter().any(|one| foreign::resembles_manifest(&one.value)) {
         return Ok(Found { documents: objects(file, text, rest)?, skipped });
     }
+    if let Some(page) = rest.iter().find(|one| foreign::is_error_page(&one.value)) {
+        let cause = "it holds a server's error page, as a failed download leaves it".to_owned();
+        return Err(Problem::Yaml { cause, advice: "restore the file, or delete it" }.at(page.span.line).in_file(file));
+    }
     skipped.push(skip(0, SkipReason::NotAManifest));
     Ok(Found { documents: Vec::new(), skipped })
 }

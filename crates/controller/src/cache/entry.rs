@@ -5,8 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use capx_manifest::Object;
-use capx_planner::observed::Selector;
-use capx_planner::trim::trim;
+use capx_planner::model::observed::Selector;
+use capx_planner::observe::trim::trim;
 use kube::core::{ApiResource, DynamicResourceScope, ObjectMeta};
 use serde::{Deserialize, Deserializer};
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use capx_planner::observed::Selector;
+use capx_planner::model::observed::Selector;
 use tokio_util::sync::DropGuard;
 
 use super::Entry;

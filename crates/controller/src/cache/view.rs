@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use capx_manifest::{Key, Object};
-use capx_planner::observed::{Observed, Preview, Selector, Trial};
+use capx_planner::model::observed::{DryRun, Observed, Preview, Selector};
 
 use super::store::Store;
 use super::{Cache, Entry, Interest};
-use crate::trials::Answers;
+use crate::dry_runs::Answers;
 use crate::{Catalog, Resource};
 
 /// Within one rollout's plan every read of an object gives the same state. A pass over a fleet would keep too much.
@@ -18,7 +18,7 @@ const MOST_REMEMBERED: usize = 512;
 #[derive(Default)]
 pub struct Gaps {
     pub kinds: BTreeSet<Resource>,
-    pub trials: BTreeMap<String, Trial>,
+    pub dry_runs: BTreeMap<String, DryRun>,
     /// The answers that were used.
     pub answered: BTreeSet<String>,
 }
@@ -109,15 +109,15 @@ impl Observed for View<'_> {
         self.catalog.kinds(group).cloned().collect()
     }
 
-    fn preview(&self, trial: &Trial) -> Option<Preview> {
+    fn preview(&self, dry_run: &DryRun) -> Option<Preview> {
         let mut gaps = self.gaps.borrow_mut();
-        match self.answers?.get(&trial.id) {
+        match self.answers?.get(&dry_run.id) {
             Some(answer) => {
-                gaps.answered.insert(trial.id.clone());
+                gaps.answered.insert(dry_run.id.clone());
                 answer.preview()
             }
             None => {
-                gaps.trials.insert(trial.id.clone(), trial.clone());
+                gaps.dry_runs.insert(dry_run.id.clone(), dry_run.clone());
                 None
             }
         }

@@ -1,17 +1,15 @@
 //! Keeping one kind current.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures::StreamExt;
 use kube::runtime::watcher::{self, Event};
 
 use super::Cache;
 use super::entry::Watched;
+use crate::backoff::Backoff;
 use crate::{Error, Resource};
 
-const FIRST_PAUSE: Duration = Duration::from_millis(200);
-const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// A page is held as text while it is decoded, and several kinds load at once.
 const PAGE: u32 = 250;
 
@@ -22,7 +20,7 @@ pub async fn follow(cache: Arc<Cache>, resource: Resource) {
         None => kube::Api::all_with(client, &resource.to_kube()),
     };
     let mut events = watcher::watcher(api, watcher::Config::default().page_size(PAGE)).boxed();
-    let (mut listed, mut pause) = (Vec::new(), FIRST_PAUSE);
+    let (mut listed, mut failures) = (Vec::new(), 0_u32);
     while let Some(event) = events.next().await {
         match event {
             Ok(Event::Init) => {
@@ -44,11 +42,11 @@ pub async fn follow(cache: Arc<Cache>, resource: Resource) {
                 };
                 tracing::warn!(kind = resource.kind, "{failure}");
                 cache.fail(&resource, failure);
-                tokio::time::sleep(pause).await;
-                pause = (pause * 2).min(LONGEST_PAUSE);
+                tokio::time::sleep(Backoff::SERVER.pause(failures)).await;
+                failures = failures.saturating_add(1);
                 continue;
             }
         }
-        pause = FIRST_PAUSE;
+        failures = 0;
     }
 }

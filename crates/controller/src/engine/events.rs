@@ -3,12 +3,15 @@
 use std::time::Duration;
 
 use capx_manifest::Object;
-use capx_planner::plan::{Notice, State, Step, StepKind, list_names};
-use capx_planner::value::diff::shorten;
+use capx_planner::model::notice::Notice;
+use capx_planner::model::state::State;
+use capx_planner::model::step::{Step, StepKind};
+use capx_planner::model::text::list_names;
+use capx_planner::model::value::diff::shorten;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 
-use crate::status::RolloutStatus;
+use crate::rollout_status::RolloutStatus;
 
 /// The API takes 1,024 bytes.
 const LONGEST_NOTE: usize = 1000;

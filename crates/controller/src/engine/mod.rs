@@ -2,7 +2,6 @@
 
 mod definitions;
 mod events;
-mod ledger;
 mod queue;
 mod reconcile;
 mod removal;
@@ -13,8 +12,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use capx_manifest::{Key, Object};
-use capx_planner::plan::{Settings, Step};
-use capx_planner::rollout::Rollout;
+use capx_planner::model::rollout::Rollout;
+use capx_planner::model::settings::Settings;
+use capx_planner::model::step::Step;
 use jiff::Timestamp;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -22,8 +22,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::cache::{Cache, Mode};
 use crate::collector::{GRACE, collect, collectable};
-use crate::status::RolloutStatus;
-use crate::trials::Inquiry;
+use crate::dry_runs::Inquiry;
+use crate::rollout_status::RolloutStatus;
 use crate::{Api, Error, Resource};
 use queue::{Job, Urgency};
 use signals::Signals;
@@ -213,7 +213,7 @@ impl Engine {
         if unused.is_empty() {
             return Ok(());
         }
-        let unused: BTreeSet<Key> = unused.iter().map(|copy| copy.key()).collect();
+        let unused: BTreeSet<Key> = unused.iter().map(|deletion| deletion.action().key()).collect();
         let local: Option<Vec<Object>> = self.cache.pinned(&Resource::rollouts());
         for copy in collect(&self.cache.api, namespace, local, false, |key| unused.contains(key)).await? {
             tracing::info!(%copy, "deleted an unused copy");

@@ -4,38 +4,51 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use capx_manifest::{Key, Object};
-use capx_planner::fleet::FleetWait;
-use capx_planner::observed::Observed;
-use capx_planner::plan::{self, Action, Context, Notice, Plan, RefusalKind, Step, StepStatus};
-use capx_planner::rollout::Rollout;
-use capx_planner::value::diff::scrub;
-use capx_planner::{capi, keys};
+use capx_planner::gate::{self, scheduler};
+use capx_planner::model::action::Action;
+use capx_planner::model::notice::{Notice, RefusalKind};
+use capx_planner::model::observed::Observed;
+use capx_planner::model::rollout::Rollout;
+use capx_planner::model::seal::Provenance;
+use capx_planner::model::settings::Settings;
+use capx_planner::model::state::Activity;
+use capx_planner::model::step::{Step, StepStatus};
+use capx_planner::model::value::diff::scrub;
+use capx_planner::model::{capi, keys};
+use capx_planner::output::Plan;
+use capx_planner::{Context, plan};
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::time::Instant;
 
 use super::queue::{Job, Urgency};
-use super::{Engine, ledger, lock};
-use crate::status::RolloutStatus;
-use crate::trials::{Answer, Answers, Inquiry};
-use crate::{Error, Resource, execute};
+use super::{Engine, lock};
+use crate::backoff::Backoff;
+use crate::dry_runs::{Answer, Answers, Inquiry};
+use crate::rollout_status::RolloutStatus;
+use crate::{Error, Resource, executor};
 
 /// Lets a burst of changes to machines make one plan.
 const REST: Duration = Duration::from_millis(250);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+const RETRY: Backoff = Backoff::between(Duration::from_millis(60), Duration::from_secs(30));
+/// How long later waves wait for a sidecar to restore an unfinished rollout that was deleted by hand.
+const RESTORING: Duration = Duration::from_secs(120);
 /// A webhook's refusal can depend on objects that the plan did not read, so it is asked again.
 const REFUSAL_LIFE: Duration = Duration::from_secs(30);
 /// A write can make the next one due, as protection does adoption. More than this is a fight with someone.
-const MOST_BATCHES: usize = 4;
+const MOST_BATCHES: usize = 6;
 /// A few conflicts in a row are ordinary, and not worth a status.
 const QUIET_CONFLICTS: u32 = 5;
 
-/// What saves requests between passes. Losing it costs only those requests.
+/// What one pass leaves for the next. Nothing in it has to outlast the process.
 #[derive(Default)]
 pub struct Memo {
     answers: Answers,
     refused_at: Option<Instant>,
     failures: u32,
+    missing_since: Option<Instant>,
+    /// Whether `apply --resume` has answered its one question.
+    is_resume_spent: bool,
 }
 
 struct Pass<'a> {
@@ -43,7 +56,6 @@ struct Pass<'a> {
     job: Job,
     stored: Object,
     memo: &'a mut Memo,
-    waits: Option<FleetWait>,
     /// What the writes of this pass had to say.
     passing: Vec<Notice>,
 }
@@ -55,14 +67,15 @@ impl Engine {
         let mut memo = lock(&self.memos).remove(key).unwrap_or_default();
         let Some(stored) = self.cache.peek(&Resource::rollouts(), key) else {
             self.observer.removed(key);
+            self.await_restoring(key, memo.missing_since.unwrap_or(started));
             return Duration::ZERO;
         };
+        memo.missing_since = None;
         if memo.refused_at.take_if(|at| at.elapsed() >= REFUSAL_LIFE).is_some() {
             memo.answers.retain(|_, answer| !matches!(answer, Answer::Refused(_)));
         }
         let job = Job::Rollout(key.clone());
-        let mut pass =
-            Pass { engine: self, job: job.clone(), stored, memo: &mut memo, waits: None, passing: Vec::new() };
+        let mut pass = Pass { engine: self, job: job.clone(), stored, memo: &mut memo, passing: Vec::new() };
         let outcome = pass.converge().await;
         let outcome = pass.report(outcome, started).await;
 
@@ -72,7 +85,7 @@ impl Engine {
                 REST
             }
             Err(error) => {
-                let backoff = (REST / 4 * 2u32.pow(memo.failures.min(10))).min(LONGEST_BACKOFF);
+                let backoff = RETRY.pause(memo.failures);
                 match error {
                     Error::Conflict(_) | Error::Stopping => tracing::debug!(rollout = %key, "{error}"),
                     _ => tracing::warn!(rollout = %key, "{error}; next attempt in {backoff:?}"),
@@ -83,10 +96,21 @@ impl Engine {
                 backoff.min(Duration::from_secs(5))
             }
         };
-        if memo.failures > 0 || !memo.answers.is_empty() {
+        if memo.failures > 0 || memo.is_resume_spent || !memo.answers.is_empty() {
             lock(&self.memos).insert(Key::clone(key), memo);
         }
         rest
+    }
+
+    fn await_restoring(&self, key: &Arc<Key>, since: Instant) {
+        let is_awaited = self.signals.scheduler().awaits(key);
+        match RESTORING.checked_sub(since.elapsed()).filter(|_| is_awaited) {
+            Some(left) => {
+                lock(&self.memos).insert(Key::clone(key), Memo { missing_since: Some(since), ..Memo::default() });
+                self.signals.wake(Job::Rollout(key.clone()), Urgency::After(left));
+            }
+            None => self.signals.scheduler().forget(key),
+        }
     }
 }
 
@@ -110,37 +134,35 @@ impl Pass<'_> {
         let invalid = |error| Error::Refused(format!("its spec cannot be read: {error}"));
         let mut rollout = Rollout::from_object(&self.stored).map_err(invalid)?;
         if self.stored.is_deleting() {
-            let retirement = self.ask(|observed| plan::retire(&rollout, observed)).await?;
-            return engine.retire(&self.stored, retirement).await.map(|()| None);
+            let deletion = self.ask(|observed| gate::retire(&rollout, observed)).await?;
+            return engine.retire(&self.stored, deletion).await.map(|()| None);
         }
         for _ in 0..MOST_BATCHES {
             let now = Timestamp::now();
             let settings = &engine.options.settings;
-            let look = |observed: &dyn Observed, turn: Option<&FleetWait>| {
+            let settings = &Settings { resume: settings.resume && !self.memo.is_resume_spent, ..settings.clone() };
+            let look = |observed: &dyn Observed| {
                 let subject =
                     rollout.subject().map(|it| (it.clone(), observed.get(&rollout.key_of(it), Some(it.api_version()))));
-                (
-                    plan::plan(&rollout, Context { observed, settings, now, turn }),
-                    subject,
-                    plan::deletes_on_removal(&rollout, observed).is_some(),
-                )
+                let plan = plan(&rollout, Context::new(observed, settings, now, &engine.signals.fleet));
+                (plan, subject, gate::deletes_on_removal(&rollout, observed).is_some())
             };
-            let (mut plan, mut subject, deletes) = self.ask(|observed| look(observed, None)).await?;
-            self.waits = (plan.needs_turn && !engine.options.observe)
-                .then(|| engine.signals.ledger().ask_turn(&rollout.key()))
-                .flatten();
-            if let Some(turn) = self.waits.clone() {
-                (plan, subject, _) = self.ask(|observed| look(observed, Some(&turn))).await?;
-            }
-            if plan.actions.is_empty() || engine.options.observe {
+            let (plan, subject, deletes) = self.ask(look).await?;
+            if plan.writes.is_empty() || engine.options.observe {
                 engine.set_finalizer(&self.stored, deletes && !engine.options.observe).await?;
                 return Ok(Some(plan));
+            }
+            if plan.needs_turn && engine.signals.scheduler().take_turn(&rollout.key()).is_err() {
+                // Another cluster was quicker, and the next plan will say so.
+                continue;
             }
             if let Some((stated, seen)) = subject {
                 self.confirm_subject(&stated, seen.as_deref()).await?;
             }
             rollout.cluster_uid = plan.cluster_uid.clone();
+            let spends_resume = plan.spends_resume;
             self.act(plan, &mut rollout).await?;
+            self.memo.is_resume_spent |= spends_resume;
         }
         Err(Error::Conflict(format!("something that {} writes", rollout.key())))
     }
@@ -166,8 +188,9 @@ impl Pass<'_> {
     async fn act(&mut self, plan: Plan, rollout: &mut Rollout) -> Result<(), Error> {
         let engine = self.engine;
         let (mut written, mut outcome): (Vec<Key>, _) = (Vec::new(), Ok(()));
-        for action in &plan.actions {
-            match execute::perform(&engine.cache.api, action).await {
+        for permit in &plan.writes {
+            let action = permit.action();
+            match executor::execute(&engine.cache.api, permit).await {
                 Ok(Some(after)) => {
                     if after.is(capi::CORE, capi::CLUSTER) {
                         rollout.cluster_uid = after.uid().map(str::to_owned);
@@ -185,8 +208,7 @@ impl Pass<'_> {
                 break;
             }
             tracing::debug!(rollout = %rollout.key(), object = %action.key(), "wrote");
-            let is_protection = matches!(action, Action::Patch { live, patch } if capx_planner::protect::patch(live).as_ref() == Some(patch));
-            written.extend((!is_protection).then(|| action.key()));
+            written.extend((!permit.is_bookkeeping()).then(|| action.key()));
         }
         // A ClusterClass cluster's one write starts the steps of its control plane and pools too.
         let is_whole = outcome.is_ok() && !written.is_empty();
@@ -223,11 +245,13 @@ impl Pass<'_> {
     }
 
     async fn report(self, outcome: Result<Option<Plan>, Error>, started: Instant) -> Result<(), Error> {
-        let Self { engine, job, stored, memo, waits, passing } = self;
-        let (key, revision, now) = (stored.key(), ledger::revision(&stored), Timestamp::now());
+        let Self { engine, job, stored, memo, passing } = self;
+        let (key, revision, now) = (stored.key(), scheduler::revision(&stored), Timestamp::now());
         let status = match &outcome {
             Ok(None) => {
-                engine.signals.ledger().record(&key, &revision, Some(plan::Activity::Idle), None, false);
+                // One that was deleted by hand keeps its place among the waves.
+                let standing = Provenance::of(&stored).means_its_deletion().then(|| Activity::Idle.into());
+                engine.signals.scheduler().record(&key, &revision, standing, false);
                 return Ok(());
             }
             Ok(Some(plan)) => RolloutStatus::from_plan(&stored, plan, engine.options.observe),
@@ -238,7 +262,7 @@ impl Pass<'_> {
             Err(error) => RolloutStatus::from_error(&stored, error),
         };
         let plan = outcome.as_ref().ok().and_then(Option::as_ref);
-        engine.signals.ledger().record(&key, &revision, plan.map(|plan| plan.activity), waits, status.is_active());
+        engine.signals.scheduler().record(&key, &revision, plan.map(|plan| plan.standing.clone()), status.is_active());
         if let Some(at) = plan.and_then(|plan| plan.recheck_at) {
             engine.signals.wake(job.clone(), Urgency::After(at.duration_since(now).try_into().unwrap_or_default()));
         }

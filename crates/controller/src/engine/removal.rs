@@ -2,16 +2,15 @@
 //! the controller never leaves other rollouts stuck.
 
 use capx_manifest::Object;
-use capx_planner::plan::{Action, Retirement};
+use capx_planner::gate::Permit;
+use capx_planner::model::keys::FINALIZER;
 use kube::runtime::events::EventType;
 use serde_json::{Value, json};
 
 use super::Engine;
-use crate::{Error, Resource, execute};
+use crate::{Error, Resource, executor};
 
-const FINALIZER: &str = "capx.dev/delete-cluster";
-
-pub fn has_finalizer(stored: &Object) -> bool {
+fn has_finalizer(stored: &Object) -> bool {
     stored.items("metadata.finalizers").iter().any(|name| name == FINALIZER)
 }
 
@@ -31,14 +30,14 @@ impl Engine {
     }
 
     /// For a ClusterRollout that is being deleted.
-    pub(super) async fn retire(&self, stored: &Object, retirement: Retirement) -> Result<(), Error> {
-        if let Retirement::Delete(live) = retirement
+    pub(super) async fn retire(&self, stored: &Object, deletion: Option<Permit>) -> Result<(), Error> {
+        if let Some(deletion) = deletion
             && has_finalizer(stored)
             && !self.options.observe
             && !self.is_being_uninstalled().await?
         {
-            let note = format!("deleting {}, which has left Git and allows it", live.key());
-            execute::perform(&self.cache.api, &Action::Delete { live }).await?;
+            let note = format!("deleting {}, which has left Git and allows it", deletion.action().key());
+            executor::execute(&self.cache.api, &deletion).await?;
             tracing::warn!(rollout = %stored.key(), "{note}");
             if let Some(events) = &self.events {
                 events.publish(stored, EventType::Warning, "DeleteCluster", note).await;

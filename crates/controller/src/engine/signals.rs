@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use capx_manifest::Key;
+use capx_planner::gate::scheduler::Scheduler;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::ledger::Ledger;
 use super::lock;
 use super::queue::{Job, Queue, Urgency};
 use crate::Resource;
@@ -21,7 +21,7 @@ pub struct Signals {
     queue: Mutex<Queue>,
     /// A subscription fires once; the job renews it when it reads again.
     subscribers: Mutex<HashMap<Interest, Vec<Job>>>,
-    ledger: Mutex<Ledger>,
+    pub fleet: Mutex<Scheduler>,
     pub woken: Notify,
 }
 
@@ -30,7 +30,7 @@ impl Signals {
         Self {
             queue: Mutex::default(),
             subscribers: Mutex::default(),
-            ledger: Mutex::new(Ledger::new(max_rolling)),
+            fleet: Mutex::new(Scheduler::new(max_rolling)),
             woken: Notify::new(),
         }
     }
@@ -39,8 +39,8 @@ impl Signals {
         lock(&self.queue)
     }
 
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        lock(&self.ledger)
+    pub fn scheduler(&self) -> MutexGuard<'_, Scheduler> {
+        lock(&self.fleet)
     }
 
     pub fn wake(&self, job: Job, urgency: Urgency) {
@@ -57,18 +57,18 @@ impl Signals {
     }
 
     pub fn wake_all(&self) {
-        let rollouts = self.ledger().rollouts();
+        let rollouts = self.scheduler().rollouts();
         rollouts.into_iter().for_each(|key| self.wake(Job::Rollout(Arc::new(key)), Urgency::Soon));
     }
 
     /// Wakes the clusters whose wait for the fleet has ended or changed.
     pub fn release_turns(&self) {
-        let released = self.ledger().release();
+        let released = self.scheduler().release();
         released.into_iter().for_each(|key| self.wake(Job::Rollout(Arc::new(key)), Urgency::Now));
     }
 
     pub fn is_at_rest(&self) -> bool {
-        let is_settled = self.ledger().is_at_rest();
+        let is_settled = self.scheduler().is_at_rest();
         is_settled && !self.queue().has_changed_rollouts()
     }
 }
@@ -77,7 +77,7 @@ impl Listener for Signals {
     fn changed(&self, resource: &Resource, old: Option<&Entry>, new: Option<&Entry>) {
         if let Some(entry) = new.or(old).filter(|_| *resource == Resource::rollouts()) {
             let key = Key::new(&resource.group, &resource.kind, &entry.namespace, &entry.name);
-            let is_news = self.ledger().observe(&key, new.map(Entry::parse).as_ref());
+            let is_news = self.scheduler().observe(&key, new.map(Entry::parse).as_ref());
             if is_news {
                 self.wake(Job::Collect(key.namespace.clone()), Urgency::After(COLLECT_AFTER));
                 self.wake(Job::Rollout(Arc::new(key)), Urgency::Now);

@@ -6,8 +6,10 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
 use serde_json::{Map, Value};
 
+use super::repeats::Repeats;
 use super::{Budget, Syntax};
 use crate::scalar::Typed;
+use crate::text::newlines;
 use crate::{Problem, limits};
 
 /// Rough costs in memory, for measuring how far aliases have grown a document.
@@ -22,13 +24,17 @@ pub(super) struct Builder<'a> {
     free_bytes: Cell<usize>,
     /// serde's errors carry only text, so the typed cause travels beside them.
     problem: Cell<Option<Problem>>,
+    /// Where the last string stood that the parser lent from `text`.
+    offset: Cell<usize>,
+    problem_offset: Cell<Option<usize>>,
 }
 
 impl<'a> Builder<'a> {
     pub fn new(text: &'a str, syntax: Syntax, budget: &'a Budget) -> Self {
         let may_have_aliases = matches!(syntax, Syntax::Yaml) && text.contains('*');
         let free_bytes = if may_have_aliases { text.len().saturating_mul(limits::ALIAS_FACTOR) } else { usize::MAX };
-        Self { text, syntax, budget, values: Cell::new(0), free_bytes: free_bytes.into(), problem: Cell::new(None) }
+        let (values, problem, offset, problem_offset) = Default::default();
+        Self { text, syntax, budget, values, free_bytes: free_bytes.into(), problem, offset, problem_offset }
     }
 
     pub fn build<'de, D: Deserializer<'de>>(&self, deserializer: D) -> Result<Value, D::Error> {
@@ -41,6 +47,11 @@ impl<'a> Builder<'a> {
     /// The cause of the last error, if it was the builder that raised it.
     pub fn problem(&self) -> Option<Problem> {
         self.problem.take()
+    }
+
+    /// The line of that error, where the builder knows it better than the parser does.
+    pub fn line(&self) -> Option<usize> {
+        Some(1 + newlines(self.text.as_bytes().get(..self.problem_offset.get()?)?))
     }
 
     fn check<T, E: de::Error>(&self, result: Result<T, Problem>) -> Result<T, E> {
@@ -186,6 +197,7 @@ impl<'de> Visitor<'de> for Seed<'_, '_> {
     }
 
     fn visit_borrowed_str<E: de::Error>(self, text: &'de str) -> Result<Node, E> {
+        self.builder.offset.set(text.as_ptr().addr().wrapping_sub(self.builder.text.as_ptr().addr()));
         let special = if text == "<<" { Some(Node::Merge) } else { Typed::resolve(text).map(Node::Typed) };
         match special {
             Some(node) if !self.tagged && self.builder.is_plain(text) => Ok(node),
@@ -205,8 +217,17 @@ impl<'de> Visitor<'de> for Seed<'_, '_> {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
         let inner = self.inner()?;
         self.builder.charge(MAP_BYTES)?;
-        let mut map = Map::new();
+        let (mut map, mut repeats, mut has_merged) = (Map::new(), Repeats::default(), false);
         while let Some(key) = access.next_key_seed(inner)? {
+            // To override what `<<` brought in is what a merge is for.
+            has_merged |= matches!(key, Node::Merge);
+            if let Node::Value(Value::String(key)) = &key
+                && !has_merged
+                && map.contains_key(key)
+            {
+                let verdict = repeats.add(key, self.builder.offset.get(), self.depth == 0);
+                self.builder.check(verdict.inspect_err(|_| self.builder.problem_offset.set(Some(repeats.start))))?;
+            }
             let value = self.builder.value(access.next_value_seed(inner)?)?;
             self.builder.check(match key {
                 Node::Merge => merge(&mut map, value),

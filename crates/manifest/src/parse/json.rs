@@ -27,7 +27,10 @@ pub(super) fn documents(text: &str) -> Result<Vec<Parsed>, Fault> {
         let document = &text[span.range.clone()];
         let builder = Builder::new(document, Syntax::Json, &budget);
         let value = builder.build(&mut serde_json::Deserializer::from_str(document)).map_err(|error| {
-            builder.problem().unwrap_or_else(|| syntax(&error)).at(line + error.line().saturating_sub(1))
+            builder
+                .problem()
+                .unwrap_or_else(|| syntax(&error))
+                .at(line + builder.line().unwrap_or(error.line()).saturating_sub(1))
         })?;
         if !value.is_null() {
             documents.push(Parsed { value, span, syntax: Syntax::Json });

@@ -4,6 +4,7 @@ mod anchors;
 mod budget;
 mod builder;
 mod json;
+pub(crate) mod repeats;
 mod simple;
 mod yaml;
 

@@ -112,7 +112,7 @@ impl<'t> Parser<'t> {
             self.count(depth)?;
             let value =
                 if self.is_at_line_end() { self.below(indent, true, depth)? } else { self.inline(indent, depth)? };
-            map.insert(key, value);
+            map.insert(key, value).is_none().then_some(())?;
             if self.is_done() || self.column() < indent {
                 return Some(Value::Object(map));
             }
@@ -271,7 +271,7 @@ impl<'t> Parser<'t> {
                 self.flow_entries(b'}', depth + 1, |parser| {
                     let key = parser.key(true)?;
                     parser.skip_spaces();
-                    parser.flow(depth + 1).map(|value| _ = map.insert(key, value))
+                    map.insert(key, parser.flow(depth + 1)?).is_none().then_some(())
                 })?;
                 Some(Value::Object(map))
             }

@@ -19,7 +19,7 @@ pub(super) fn parse(text: &str, budget: &Budget) -> Result<Value, Fault> {
     let text = anchors::make_unique(text).map_err(|problem| problem.at(1))?;
     let builder = Builder::new(&text, Syntax::Yaml, budget);
     builder.build(serde_yaml::Deserializer::from_str(&text)).map_err(|error| match builder.problem() {
-        Some(problem) => problem.at(error.location().map_or(1, |location| location.line())),
+        Some(problem) => problem.at(builder.line().or(error.location().map(|location| location.line())).unwrap_or(1)),
         None => explain(&error, &text),
     })
 }

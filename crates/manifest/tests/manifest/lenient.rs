@@ -43,3 +43,22 @@ fn a_syntax_error_is_never_skipped() {
     assert!(read_lenient("notes.yaml", b"a: [").is_err());
     assert!(read_lenient("a.json", b"{\n// note\n\"apiVersion\": \"v1\" \"kind\"}").is_err());
 }
+
+#[test]
+fn an_error_page_is_never_skipped() {
+    for page in [
+        "404: Not Found",
+        "404 page not found",
+        "Not Found",
+        "error code 502",
+        "<html><body><h1>502 Bad Gateway</h1></body></html>",
+        r#"{"message":"Not Found","documentation_url":"https://docs.example/rest","status":"404"}"#,
+        r#"{"message":"401 Unauthorized"}"#,
+    ] {
+        let message = read_lenient("pools.yaml", page.as_bytes()).unwrap_err().to_string();
+        assert!(message.starts_with("pools.yaml:1: ") && message.contains("failed download"), "{page}: {message}");
+    }
+    for values in ["message: hello", "404: /errors/404.html\n500: /errors/500.html", "items: [a]\nitems: [b]"] {
+        assert_eq!(read_lenient("values.yaml", values.as_bytes()).unwrap().skipped.len(), 1, "{values}");
+    }
+}

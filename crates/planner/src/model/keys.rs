@@ -52,6 +52,9 @@ pub const POOL_CONCURRENCY: &str = "capx.dev/pool-concurrency";
 /// On a Cluster: how long a rollout may make no progress.
 pub const STALL_AFTER: &str = "capx.dev/stall-after";
 
+/// On a ClusterRollout, while its live Cluster allows its own deletion.
+pub const FINALIZER: &str = "capx.dev/delete-cluster";
+
 /// The value of [`RESUMED`] that agrees to whatever capx finds when it first sees the Cluster.
 pub const RESUMED_ANY: &str = "first-sight";
 /// The value of [`BASTION_HASH`] that asks for a new bastion.

@@ -2,14 +2,17 @@
 //! but for the Cluster's UID.
 
 use capx_manifest::Object;
-use capx_planner::plan::{Notice, Plan, Refusal, State, Step, StepStatus};
+use capx_planner::model::notice::{Notice, Refusal};
+use capx_planner::model::state::State;
+use capx_planner::model::step::{Step, StepStatus};
+use capx_planner::output::Plan;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-const MOST_STEPS: usize = 100;
-const MOST_CHANGES: usize = 20;
+pub(crate) const MOST_STEPS: usize = 100;
+pub(crate) const MOST_CHANGES: usize = 20;
 const MOST_RECENT: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,6 +28,7 @@ pub struct Condition {
 
 /// Drift that was set back, or an edit that replaced nothing. It is kept until the next commit to the rollout.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Recent {
     pub at: Timestamp,
     #[serde(flatten)]
@@ -33,6 +37,7 @@ pub struct Recent {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+#[non_exhaustive]
 pub struct RolloutStatus {
     pub observed_generation: i64,
     pub state: State,
@@ -72,7 +77,7 @@ impl RolloutStatus {
         self.state == State::Progressing || (self.state == State::Stalled && self.steps.iter().any(is_moving))
     }
 
-    fn blank(rollout: &Object, state: State, message: String) -> Self {
+    pub(crate) fn blank(rollout: &Object, state: State, message: String) -> Self {
         Self {
             observed_generation: rollout.int("metadata.generation").unwrap_or(0),
             state,
@@ -91,10 +96,7 @@ impl RolloutStatus {
     pub fn from_plan(rollout: &Object, plan: &Plan, observing: bool) -> Self {
         let mut steps: Vec<Step> = plan.steps.iter().take(MOST_STEPS).cloned().collect();
         steps.iter_mut().for_each(|step| step.changes.truncate(MOST_CHANGES));
-        let (state, message) = match observing && !plan.actions.is_empty() {
-            true => (State::Waiting, format!("observing only; next: {}", plan.message)),
-            false => (plan.state, plan.message.clone()),
-        };
+        let (state, message) = headline(plan.state, &plan.message, observing && !plan.writes.is_empty());
         Self {
             cluster_uid: plan.cluster_uid.clone(),
             observing,
@@ -143,4 +145,9 @@ impl RolloutStatus {
         }));
         self
     }
+}
+
+/// `is_withheld` says that the plan has writes which an observing controller does not make.
+pub(crate) fn headline(state: State, message: &str, is_withheld: bool) -> (State, String) {
+    if is_withheld { (State::Waiting, format!("observing only; next: {message}")) } else { (state, message.to_owned()) }
 }

@@ -1,10 +1,11 @@
 //! Making the planner's writes, each only if the object is still what it was decided on.
 
 use capx_manifest::Object;
-use capx_planner::capi;
-use capx_planner::plan::Action;
-use capx_planner::trim::trim;
-use capx_planner::value::takeover::sole_ownership;
+use capx_planner::gate::Permit;
+use capx_planner::model::action::Action;
+use capx_planner::model::capi;
+use capx_planner::model::value::takeover::sole_ownership;
+use capx_planner::observe::trim::trim;
 use serde_json::json;
 
 use crate::{Api, Error};
@@ -13,7 +14,11 @@ use crate::{Api, Error};
 const ATTEMPTS: usize = 6;
 
 /// Gives the object as it is afterwards; `None` after a deletion.
-pub async fn perform(api: &Api, action: &Action) -> Result<Option<Object>, Error> {
+pub async fn execute(api: &Api, permit: &Permit) -> Result<Option<Object>, Error> {
+    perform(api, permit.action()).await
+}
+
+pub(crate) async fn perform(api: &Api, action: &Action) -> Result<Option<Object>, Error> {
     let Some(basis) = action.basis() else { return api.apply(action.target()).await.map(Some) };
     let changed = || Error::Conflict(basis.key().to_string());
     for _ in 0..ATTEMPTS {
@@ -42,7 +47,7 @@ fn has_same_intent(fresh: &Object, basis: &Object) -> bool {
 }
 
 /// Applies `manifest` over exactly `live`, and leaves capx the only owner of what it states.
-pub async fn apply_over(api: &Api, manifest: &Object, live: Object) -> Result<Object, Error> {
+pub(crate) async fn apply_over(api: &Api, manifest: &Object, live: Object) -> Result<Object, Error> {
     let live = take_over(api, live, manifest).await?;
     let mut guarded = manifest.clone();
     // With a UID, an apply cannot create the object again if it has just been deleted.

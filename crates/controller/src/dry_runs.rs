@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use capx_planner::observed::{Observed, Preview, Trial};
-use capx_planner::trim::trim;
+use capx_planner::model::observed::{DryRun, Observed, Preview};
+use capx_planner::observe::trim::trim;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::cache::{Cache, Interest, View};
@@ -32,7 +32,7 @@ impl Answer {
     }
 }
 
-/// By the trial's id.
+/// By the dry run's id.
 pub type Answers = HashMap<String, Answer>;
 
 pub struct Inquiry<'a> {
@@ -51,20 +51,20 @@ impl Inquiry<'_> {
                 let view = View::new(self.cache, self.answers.as_deref(), self.subscribe);
                 let result = question(&view);
                 let gaps = view.into_gaps();
-                if gaps.kinds.is_empty() && gaps.trials.is_empty() {
+                if gaps.kinds.is_empty() && gaps.dry_runs.is_empty() {
                     self.answers.iter_mut().for_each(|answers| answers.retain(|id, _| gaps.answered.contains(id)));
                     return Ok(result);
                 }
                 gaps
             };
-            // Trials that rest on a kind not yet loaded are the wrong ones.
+            // Dry runs that rest on a kind not yet loaded are the wrong ones.
             if !gaps.kinds.is_empty() {
                 self.cache.load(gaps.kinds).await?;
                 continue;
             }
             let (api, expects_namespaces) = (self.cache.api.clone(), self.expects_namespaces);
-            let runs =
-                stream::iter(gaps.trials.into_values()).map(move |trial| run(api.clone(), trial, expects_namespaces));
+            let runs = stream::iter(gaps.dry_runs.into_values())
+                .map(move |dry_run| run(api.clone(), dry_run, expects_namespaces));
             let found: Answers = runs.buffer_unordered(AT_ONCE).try_collect().await?;
             if let Some(answers) = &mut self.answers {
                 answers.extend(found);
@@ -74,10 +74,10 @@ impl Inquiry<'_> {
     }
 }
 
-async fn run(api: Api, trial: Trial, expects_namespaces: bool) -> Result<(String, Answer), Error> {
-    let answer = match api.dry_run(&trial.manifest).await {
+async fn run(api: Api, dry_run: DryRun, expects_namespaces: bool) -> Result<(String, Answer), Error> {
+    let answer = match api.dry_run(&dry_run.manifest).await {
         // Only a stored object has a resourceVersion: the cache is behind.
-        Ok(after) if after.resource_version().is_some() != trial.is_update => {
+        Ok(after) if after.resource_version().is_some() != dry_run.is_update => {
             return Err(Error::Conflict(after.key().to_string()));
         }
         Ok(after) => Answer::Accepted(trim(after).0.to_string().into()),
@@ -85,5 +85,5 @@ async fn run(api: Api, trial: Trial, expects_namespaces: bool) -> Result<(String
         Err(Error::Refused(message) | Error::NotFound(message)) => Answer::Refused(message),
         Err(error) => return Err(error),
     };
-    Ok((trial.id, answer))
+    Ok((dry_run.id, answer))
 }
