@@ -17,7 +17,7 @@ jobs:
       - run: cargo install --locked --git "$CAPX_REPOSITORY" kubectl-capx
         env:
           CAPX_REPOSITORY: ${{ vars.CAPX_REPOSITORY }}
-      - run: ci/plan.sh clusters HEAD~1 10
+      - run: ci/plan.sh clusters HEAD~1 10 0
       - if: ${{ !cancelled() && hashFiles('plan.md') != '' }}
         run: gh pr comment "$NUMBER" --body-file plan.md --edit-last --create-if-none
         env:

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use capx_manifest::{Document, Object};
-use capx_planner::selector::LabelSelector;
+use capx_planner::model::selector::LabelSelector;
 use capx_source::{HelmOptions, Listing, Options};
 use clap::{Args, ValueHint};
 

@@ -1,7 +1,7 @@
 //! `kubectl capx`: arguments and presentation.
 
 mod cli;
-mod completion;
+mod commands;
 mod error;
 mod input;
 mod live;
@@ -15,6 +15,7 @@ use std::process::ExitCode;
 use clap::Parser;
 
 use cli::{Cli, Command};
+use commands::completion;
 use error::{Outcome, Result};
 use ui::Ui;
 
@@ -32,12 +33,22 @@ fn main() -> ExitCode {
 }
 
 fn run(Cli { command, connection }: Cli, ui: &Ui) -> Result<Outcome> {
+    let namespace = connection.namespace.as_deref();
     match command {
-        Command::Plan(args) => offline::plan::run(&args, &connection, ui),
-        Command::Check(args) => offline::check::run(&args, connection.namespace.as_deref(), ui),
-        Command::Render(args) => offline::render::run(&args, connection.namespace.as_deref(), ui),
-        Command::Wrap(args) => offline::wrap::run(args, connection.namespace.as_deref(), ui),
+        Command::Plan(args) => commands::plan::run(&args, &connection, ui),
+        Command::Check(args) => commands::check::run(&args, namespace, ui),
+        Command::Render(args) => commands::render::run(&args, namespace, ui),
+        Command::Wrap(args) => commands::wrap::run(args, namespace, ui),
         Command::Completion(args) => completion::print_script(&args, ui),
-        Command::Live(command) => live::run(command, &connection, ui),
+        Command::Install(command) => command.run(namespace, ui),
+        Command::Status(command) => connection.run(|management| command.run(management, ui)),
+        Command::Apply(command) => connection.run(|management| command.run(management, ui)),
+        Command::Suspend(command) => connection.run(|management| command.run(management, ui)),
+        Command::Resume(command) => connection.run(|management| command.run(management, ui)),
+        Command::Adopt(command) => connection.run(|management| command.run(management, ui)),
+        Command::Release(command) => connection.run(|management| command.run(management, ui)),
+        Command::Gc(command) => connection.run(|management| command.run(management, ui)),
+        Command::Rebalance(command) => connection.run(|management| command.run(management, ui)),
+        Command::Recreate(command) => connection.run(|management| command.run(management, ui)),
     }
 }

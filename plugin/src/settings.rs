@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use capx_planner::bastion::Table;
-use capx_planner::plan::Settings;
+use capx_planner::model::bastions::Table;
+use capx_planner::model::settings::Settings;
 use clap::{Args, ValueHint};
 use jiff::SignedDuration;
 

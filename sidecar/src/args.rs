@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use capx_controller::Options;
+use capx_controller::engine::Options;
 use capx_planner::bastion::Table;
-use capx_planner::plan::Settings;
-use capx_planner::selector::LabelSelector;
+use capx_planner::model::selector::LabelSelector;
+use capx_planner::model::settings::Settings;
 use capx_source::{RemoteConfig, display_url};
 use clap::{Parser, ValueEnum};
 use jiff::SignedDuration;

@@ -6,7 +6,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
 use crate::args::Args;
-use crate::backoff::persist;
+use crate::persist::persist;
 
 pub async fn client(args: &Args) -> anyhow::Result<Client> {
     let options = KubeConfigOptions { context: args.context.clone(), ..KubeConfigOptions::default() };

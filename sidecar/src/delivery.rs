@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Context;
-use capx_controller::{Api, Options};
+use capx_controller::Api;
+use capx_controller::engine::Options;
 use capx_source::Remote;
 use tempfile::TempDir;
 use tokio::sync::{Notify, watch};
@@ -12,7 +13,7 @@ use tokio::sync::{Notify, watch};
 use crate::apply::{Applier, Index};
 use crate::args::Args;
 use crate::metrics::Metrics;
-use crate::publish::{Packer, Publisher, Shelf};
+use crate::publish::{ArtifactStore, Packer, Publisher};
 use crate::record::Recorder;
 use crate::source::{FluxSource, Follower, Origin, Scope};
 
@@ -21,6 +22,7 @@ pub struct Delivery {
     way: Way,
     /// The namespace of the RolloutSource.
     home: String,
+    poke: Arc<Notify>,
     metrics: Arc<Metrics>,
     _scratch: Option<TempDir>,
 }
@@ -52,20 +54,21 @@ impl Delivery {
             None => Origin::Git(Box::new(Remote::new(args.remote(&location), state))),
         };
         let way = match args.publish.as_ref().zip(args.publish_url.clone()).filter(|_| !args.observe) {
-            None => Way::Apply(Follower::new(origin, Index::new(scope.clone()), args, poke, metrics.clone())),
+            None => Way::Apply(Follower::new(origin, Index::new(scope.clone()), args, poke.clone(), metrics.clone())),
             Some((target, url)) => {
-                let shelf = Shelf::open(state.join("artifacts")).with_context(unusable)?;
-                let packer = Packer { scope: scope.clone(), path: args.path.clone(), shelf: shelf.clone() };
+                let artifacts = ArtifactStore::open(state.join("artifacts")).with_context(unusable)?;
+                let packer = Packer { scope: scope.clone(), path: args.path.clone(), artifacts: artifacts.clone() };
                 let target = target.or_namespace(flux.as_ref().map_or(home, |source| &source.namespace));
-                let publisher = Publisher { target, source: flux, url, scope: scope.clone(), shelf };
-                Way::Publish(Follower::new(origin, packer, args, poke, metrics.clone()), Box::new(publisher))
+                let publisher =
+                    Publisher { target, source: flux, url, scope: scope.clone(), artifacts, poke: poke.clone() };
+                Way::Publish(Follower::new(origin, packer, args, poke.clone(), metrics.clone()), Box::new(publisher))
             }
         };
-        Ok(Some(Self { scope, way, home: home.to_owned(), metrics, _scratch: scratch }))
+        Ok(Some(Self { scope, way, home: home.to_owned(), poke, metrics, _scratch: scratch }))
     }
 
-    pub fn shelf(&self) -> Option<Shelf> {
-        if let Way::Publish(_, publisher) = &self.way { Some(publisher.shelf.clone()) } else { None }
+    pub fn artifacts(&self) -> Option<ArtifactStore> {
+        if let Way::Publish(_, publisher) = &self.way { Some(publisher.artifacts.clone()) } else { None }
     }
 
     /// Never ends.
@@ -74,7 +77,7 @@ impl Delivery {
         match &self.way {
             Way::Apply(follower) => {
                 let (sender, readings) = watch::channel(Default::default());
-                let applier = Applier::new(api.clone(), options, self.scope.clone(), recorder);
+                let applier = Applier::new(api.clone(), options, self.scope.clone(), recorder, self.poke.clone());
                 tokio::join!(follower.follow(api.client(), sender), applier.run(readings));
             }
             Way::Publish(follower, publisher) => {

@@ -4,12 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use capx_controller::Resource;
+use capx_controller::backoff::Backoff;
 use capx_manifest::Object;
 use futures::StreamExt;
 use kube::api::DynamicObject;
 use kube::runtime::watcher::{self, Event};
-
-use crate::backoff::Backoff;
 
 pub const API_VERSION: &str = "source.toolkit.fluxcd.io/v1";
 pub const EXTERNAL_ARTIFACT: (&str, &str) = ("ExternalArtifact", "externalartifacts");

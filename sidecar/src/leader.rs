@@ -151,5 +151,5 @@ impl Election {
 }
 
 fn parameters() -> PostParams {
-    PostParams { field_manager: Some(capx_planner::keys::MANAGER.into()), ..PostParams::default() }
+    PostParams { field_manager: Some(capx_planner::model::keys::MANAGER.into()), ..PostParams::default() }
 }

@@ -2,7 +2,6 @@
 
 mod apply;
 mod args;
-mod backoff;
 mod cluster;
 mod delivery;
 mod flux;
@@ -10,6 +9,7 @@ mod http;
 mod leader;
 mod memory;
 mod metrics;
+mod persist;
 mod publish;
 mod record;
 mod sidecar;

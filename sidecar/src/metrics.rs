@@ -5,10 +5,11 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use capx_controller::Observer;
-use capx_controller::status::RolloutStatus;
+use capx_controller::engine::Observer;
+use capx_controller::rollout_status::RolloutStatus;
 use capx_manifest::Key;
-use capx_planner::plan::{State, Step, StepKind};
+use capx_planner::model::state::State;
+use capx_planner::model::step::{Step, StepKind};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use capx_controller::Api;
+use capx_controller::backoff::Backoff;
 use capx_controller::source_record::SourceRecord;
 use capx_manifest::digest;
 use capx_source::Revision;
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use crate::backoff::{Backoff, persist};
 use crate::metrics::Metrics;
+use crate::persist::persist;
 use crate::source::Reading;
 
 const MOST_PROBLEMS: usize = 100;

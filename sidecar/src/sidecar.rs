@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Context;
+use capx_controller::engine::{Controller, Options};
 use capx_controller::source_record::SourceRecord;
-use capx_controller::{Api, Controller, Options, Resource};
+use capx_controller::{Api, Resource};
 use futures::future::OptionFuture;
 use tokio::net::TcpListener;
 use tokio::sync::Notify;
@@ -32,8 +33,8 @@ pub async fn run(args: Args, stop: CancellationToken) -> anyhow::Result<()> {
     let listener = TcpListener::bind(args.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}; give another --listen", args.listen))?;
     tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "started");
-    let shelf = delivery.as_ref().and_then(Delivery::shelf);
-    let routes = http::routes(metrics.clone(), args.webhook_secret_file.clone(), poke, shelf);
+    let artifacts = delivery.as_ref().and_then(Delivery::artifacts);
+    let routes = http::routes(metrics.clone(), args.webhook_secret_file.clone(), poke, artifacts);
     tokio::spawn(axum::serve(listener, routes).into_future());
     tokio::spawn(memory::trim_regularly());
 

@@ -35,6 +35,12 @@ pub struct Recent {
     pub notice: Notice,
 }
 
+impl Recent {
+    pub fn new(at: Timestamp, notice: Notice) -> Self {
+        Self { at, notice }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -123,7 +129,7 @@ impl RolloutStatus {
             .map_or(&[][..], |it| &it.recent);
         let kept = earlier.iter().filter(|recent| !passing.contains(&recent.notice)).cloned().collect::<Vec<_>>();
         self.recent =
-            passing.into_iter().map(|notice| Recent { at: now, notice }).chain(kept).take(MOST_RECENT).collect();
+            passing.into_iter().map(|notice| Recent::new(now, notice)).chain(kept).take(MOST_RECENT).collect();
 
         let values = [
             ("Ready", self.state == State::Ready),

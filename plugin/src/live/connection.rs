@@ -64,6 +64,10 @@ pub struct Management {
 }
 
 impl Connection {
+    pub fn run<T, F: Future<Output = Result<T>>>(&self, command: impl FnOnce(Management) -> F) -> Result<T> {
+        super::block_on(async { command(self.connect().await?).await })
+    }
+
     pub async fn connect(&self) -> Result<Management> {
         let config = self.config().await?;
         let namespace = self.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());

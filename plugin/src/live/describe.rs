@@ -1,10 +1,12 @@
 //! How the planner's states, steps and remarks read, alike in every live command.
 
-use capx_controller::status::{Recent, RolloutStatus};
+use capx_controller::rollout_status::{Recent, RolloutStatus};
 use capx_manifest::Key;
-use capx_planner::plan::{Notice, Refusal, State, Step, StepKind, StepStatus};
-use capx_planner::value::diff::Change;
-use capx_planner::{capi, rollout};
+use capx_planner::model::notice::{Notice, Refusal};
+use capx_planner::model::state::State;
+use capx_planner::model::step::{Step, StepKind, StepStatus};
+use capx_planner::model::value::diff::FieldChange;
+use capx_planner::model::{capi, rollout};
 
 use super::text::{Node, Text};
 use crate::ui::Tone;
@@ -27,8 +29,8 @@ pub fn subject(rollout: &Key) -> Key {
     }
 }
 
-pub fn changes(changes: &[Change]) -> Vec<Text> {
-    let change = |change: &Change| {
+pub fn changes(changes: &[FieldChange]) -> Vec<Text> {
+    let change = |change: &FieldChange| {
         let [old, new] = [&change.old, &change.new].map(|side| side.as_deref().unwrap_or("(none)"));
         let object = change.object.as_ref().map(|object| format!("{object} ")).unwrap_or_default();
         let field = Text::new(Tone::Quiet, object).then(Tone::Plain, format!("{}: {old} → ", change.path));
@@ -76,7 +78,7 @@ pub fn notice(notice: &Notice) -> Node {
     remark(Text::new(Tone::Warning, "warning: "), &notice.object, &notice.message, &notice.fix)
 }
 
-pub fn recent(Recent { at, notice }: &Recent) -> Node {
+pub fn recent(Recent { at, notice, .. }: &Recent) -> Node {
     remark(Text::new(Tone::Warning, format!("at {at}: ")), &notice.object, &notice.message, &notice.fix)
 }
 

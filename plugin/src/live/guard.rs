@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use capx_manifest::Object;
-use capx_planner::{capi, keys};
+use capx_planner::model::capi;
 
 use crate::error::{Outcome, Result};
 use crate::ui::Ui;
@@ -20,12 +20,4 @@ pub fn untouchable(cluster: &Object) -> Option<String> {
         return Some(format!("{} is being deleted", cluster.key()));
     }
     capi::is_paused(cluster).then(|| format!("{} is paused; unpause it first", cluster.key()))
-}
-
-/// As [`untouchable`], and for a suspension.
-pub fn held(cluster: &Object, rollout: Option<&Object>) -> Option<String> {
-    let is_suspended = rollout.into_iter().chain([cluster]).any(|it| it.annotation(keys::SUSPENDED).is_some());
-    let (key, name, namespace) = (cluster.key(), cluster.name(), cluster.namespace());
-    let suspended = || format!("{key} is suspended; run `kubectl capx resume {name} -n {namespace}` first");
-    (is_suspended && !cluster.is_deleting()).then(suspended).or_else(|| untouchable(cluster))
 }

@@ -2,8 +2,8 @@
 
 use capx_controller::{Error as ApiError, Resource};
 use capx_manifest::Object;
-use capx_planner::capi;
-use capx_planner::rollout::Rollout;
+use capx_planner::model::capi;
+use capx_planner::model::rollout::Rollout;
 use clap::Args;
 
 use super::connection::Management;

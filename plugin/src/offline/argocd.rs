@@ -3,7 +3,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use capx_planner::selector::LabelSelector;
+use capx_planner::model::selector::LabelSelector;
 use serde::Deserialize;
 
 use crate::error::{Error, Result};

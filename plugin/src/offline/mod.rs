@@ -1,30 +1,26 @@
-//! The commands that work from files. Only `plan` without `--base` reads a kubeconfig.
+//! What the commands share that work from files.
 
-mod argocd;
-pub mod check;
-pub mod plan;
-pub mod render;
-pub mod wrap;
+pub mod argocd;
 
-use capx_planner::finding::Finding;
+use capx_planner::model::finding::Finding;
 
 use crate::error::Error;
 
 /// Where objects that state no namespace are taken to be, without `--namespace`.
-const DEFAULT_NAMESPACE: &str = "default";
+pub const DEFAULT_NAMESPACE: &str = "default";
 
 /// The error of a filter that prints nothing because of `findings`.
-fn refuse(findings: &[Finding]) -> Error {
+pub fn refuse(findings: &[Finding]) -> Error {
     let lines: Vec<String> = findings.iter().map(|finding| crate::ui::printable(&finding.to_string())).collect();
     Error::new(lines.join("\n"))
 }
 
 /// `1 cluster`, `2 clusters`.
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// `file:line: `, as far as it is known.
-fn place(file: &str, line: usize) -> String {
+pub fn place(file: &str, line: usize) -> String {
     if file.is_empty() { String::new() } else { format!("{}: ", capx_manifest::Origin::new(file, line)) }
 }

@@ -1,12 +1,14 @@
 //! Decides which ClusterRollouts to write and which to delete.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
 
 use capx_manifest::Key;
-use capx_planner::rollout::CLASS_SUFFIX;
+use capx_planner::model::rollout::{CLASS_SUFFIX, Suspect};
+use tokio::time::Instant;
 
-use super::index::{Desired, Stage, WantedRollout};
-use super::stored::Stored;
+use super::desired::{Desired, WantedRollout};
+use super::stored::{Rollouts, Stored};
 use crate::source::Scope;
 
 /// A rollout as it was when it last matched the source.
@@ -18,63 +20,118 @@ pub struct Matched {
     pub revision: Option<String>,
 }
 
-pub struct Write<'a> {
-    pub wanted: &'a WantedRollout,
+pub struct Write {
+    pub wanted: Arc<WantedRollout>,
     pub stored: Option<Stored>,
 }
 
-#[derive(Default)]
-pub struct Changes<'a> {
-    pub writes: BTreeMap<Stage, Vec<Write<'a>>>,
-    pub deletions: BTreeSet<Key>,
-    pub problems: Vec<String>,
+pub enum Verdict<T> {
+    Keep,
+    Change(T),
+    /// Another sidecar may have acted on a newer commit, so the source must be read again first.
+    Refetch,
+    /// Its Cluster does not get this commit.
+    Blocked(Option<String>),
 }
 
-/// Also brings `matched` up to date.
-pub fn changes<'a>(
-    desired: &'a Desired,
-    stored: &HashMap<Key, Stored>,
-    scope: &Scope,
-    matched: &mut HashMap<Key, Matched>,
-) -> Changes<'a> {
-    let mut changes = Changes::default();
-    for wanted in &desired.rollouts {
-        changes.problems.extend(wanted.problems.iter().cloned());
-        let (key, known) = (&wanted.key, matched.get(&wanted.key));
-        let is_known = |stored: &Stored| {
-            known.is_some_and(|known| known.wanted_hash == wanted.hash && known.stored_hash == stored.hash)
+#[derive(Clone, Copy)]
+pub struct Comparison<'a> {
+    pub desired: &'a Desired,
+    pub stored: &'a Rollouts,
+    pub scope: &'a Scope,
+    /// When the fetch began that found `desired`.
+    pub as_of: Option<Instant>,
+}
+
+impl Comparison<'_> {
+    /// `unwritten` is an earlier wave that does not get this commit. Also brings `matched` up to date.
+    pub fn write(
+        self,
+        wanted: &Arc<WantedRollout>,
+        unwritten: Option<i64>,
+        matched: &mut HashMap<Key, Matched>,
+    ) -> Verdict<Write> {
+        let (key, stored) = (&wanted.key, self.stored.present.get(&wanted.key));
+        let last = stored.or(self.stored.deleted.get(key));
+        let known = matched.get(key).cloned();
+        let stands_for = |hash: &str, wanted: &WantedRollout| {
+            hash == wanted.hash
+                || known.as_ref().is_some_and(|it| it.wanted_hash == wanted.hash && it.stored_hash == hash)
         };
-        match stored.get(key) {
-            _ if wanted.spec.is_none() => {}
-            Some(stored) if stored.is_deleting || is_known(stored) => {}
-            Some(stored) if stored.hash == wanted.hash => {
-                let (hash, revision) = (wanted.hash.clone(), stored.revision.clone());
-                matched.insert(key.clone(), Matched { wanted_hash: hash.clone(), stored_hash: hash, revision });
+        let is_meant = |wanted: &WantedRollout| last.and_then(Stored::meant).is_some_and(|it| stands_for(it, wanted));
+
+        let mut wanted = match &self.desired.overwritten(last.and_then(|it| it.seal.as_ref()))[..] {
+            [] => wanted.clone(),
+            files => Arc::new(wanted.suspecting(files)),
+        };
+        // What it already holds came with an earlier commit, which that wave did get.
+        if let Some(wave) = unwritten.filter(|_| !is_meant(&wanted)) {
+            wanted = Arc::new(wanted.behind(wave));
+        }
+        let is_sealed = |stored: &Stored| {
+            let seal = stored.seal.as_ref().filter(|seal| seal.hash == stored.hash && !stored.has_left_source);
+            seal.is_some_and(|seal| seal.origin == self.scope.origin && seal.files == wanted.files)
+        };
+        match stored {
+            _ if wanted.json.is_none() => return Verdict::Blocked(None),
+            Some(stored) if stored.is_deleting => {
+                return if is_meant(&wanted) { Verdict::Keep } else { Verdict::Blocked(None) };
+            }
+            Some(stored) if stands_for(&stored.hash, &wanted) => {
+                let (wanted_hash, stored_hash) = (wanted.hash.clone(), stored.hash.clone());
+                matched.insert(key.clone(), Matched { wanted_hash, stored_hash, revision: stored.revision.clone() });
+                if is_sealed(stored) {
+                    return Verdict::Keep;
+                }
             }
             // Taking back what was taken from it would be a fight without end.
-            Some(Stored { source, .. }) if *source != scope.source && (!scope.take_over || known.is_some()) => {
-                changes.problems.push(format!(
+            Some(Stored { source, .. })
+                if *source != self.scope.source && (!self.scope.take_over || known.is_some()) =>
+            {
+                return Verdict::Blocked(Some(format!(
                     "{}: {key} belongs to the source {source:?}. Remove it from one of the two, or restart this one with --take-over.",
                     wanted.origin
-                ));
+                )));
             }
-            stored => changes.writes.entry(wanted.stage).or_default().push(Write { wanted, stored: stored.cloned() }),
+            _ => {}
+        }
+        let is_same =
+            is_meant(&wanted) && stored.is_none_or(|it| it.seal.as_ref().is_none_or(|it| it.files == wanted.files));
+        if !is_same && last.is_some_and(|last| self.may_be_newer(last)) {
+            return Verdict::Refetch;
+        }
+        Verdict::Change(Write { wanted, stored: stored.cloned() })
+    }
+
+    /// What becomes of each of this source's rollouts that the source lacks.
+    pub fn deletions(self) -> BTreeMap<Key, (Stored, Verdict<()>)> {
+        let rollouts = self.desired.rollouts.iter().map(|it| &it.key);
+        let in_source: HashSet<&Key> = rollouts.chain(self.desired.pass_through.iter().map(|it| &it.key)).collect();
+        let own = self.stored.present.iter().filter(|(_, it)| it.source == self.scope.source && !it.is_deleting);
+        let left = own.filter(|(key, _)| !in_source.contains(key));
+        left.map(|(key, stored)| (key.clone(), (stored.clone(), self.deletion(key, stored)))).collect()
+    }
+
+    fn deletion(self, key: &Key, stored: &Stored) -> Verdict<()> {
+        let overwritten = self.desired.overwritten(stored.seal.as_ref()).first().map(|file| {
+            let Suspect { file, slip, fix, .. } = Suspect::overwritten(file);
+            format!("{file}: {slip}. {fix}")
+        });
+        if self.may_be_newer(stored) {
+            Verdict::Refetch
+        } else if self.desired.unselected.contains(key) {
+            // Its Cluster has not left Git, and deleting the rollout could delete it, unless `release` has suspended it.
+            if stored.is_suspended || key.name.ends_with(CLASS_SUFFIX) { Verdict::Change(()) } else { Verdict::Keep }
+        } else if let Some(slip) =
+            overwritten.as_ref().or(self.desired.traces.get(key)).filter(|_| !stored.is_suspended)
+        {
+            Verdict::Blocked(Some(format!("{key} stays as it was last written, for what looks like a slip: {slip}")))
+        } else {
+            Verdict::Change(())
         }
     }
 
-    let rollouts = desired.rollouts.iter().map(|it| &it.key);
-    let in_source: HashSet<&Key> = rollouts.chain(desired.pass_through.iter().map(|it| &it.key)).collect();
-    matched.retain(|key, _| in_source.contains(key));
-    let own = stored.iter().filter(|(_, stored)| stored.source == scope.source && !stored.is_deleting);
-    for (key, stored) in own.filter(|(key, _)| !in_source.contains(key)) {
-        // Its Cluster has not left Git, and deleting the rollout could delete it, unless `release` has suspended it.
-        if desired.unselected.contains(key) && !stored.is_suspended && !key.name.ends_with(CLASS_SUFFIX) {
-            changes.problems.push(format!(
-                "{key} no longer matches --selector, and stays as it was last written. Select it again, or run `kubectl capx release`."
-            ));
-        } else {
-            changes.deletions.insert(key.clone());
-        }
+    fn may_be_newer(self, stored: &Stored) -> bool {
+        stored.source == self.scope.source && stored.meant_since > self.as_of
     }
-    changes
 }

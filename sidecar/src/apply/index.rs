@@ -3,49 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use capx_manifest::{Document, Key, Origin, digest};
-use capx_planner::bundle::BundleOptions;
-use capx_planner::finding::Finding;
-use capx_planner::partition::{Outline, Partition, partition};
-use capx_planner::rollout::{self, Rollout, RolloutSpec};
-use capx_planner::{capi, validate};
+use anyhow::Context;
+use capx_manifest::{Document, Key, Origin, SkipReason};
+use capx_planner::intent::grouping::{BundleOptions, Documents, Grouping, goes_with_cluster};
+use capx_planner::intent::partition::Outline;
+use capx_planner::intent::validate;
+use capx_planner::model::finding::Finding;
+use capx_planner::model::rollout::{self, Rollout};
+use capx_planner::model::seal::content_hash;
 use capx_source::{Cache, Update};
-use serde_json::json;
 
+use super::desired::{Desired, Stage, WantedObject, WantedRollout};
 use crate::source::{Compile, Scope};
-
-/// One revision. Objects are kept as JSON text, a tenth of their parsed size.
-#[derive(Default)]
-pub struct Desired {
-    pub rollouts: Vec<Arc<WantedRollout>>,
-    pub pass_through: Vec<Arc<WantedObject>>,
-    /// The keys that the rollouts of the Clusters and ClusterClasses outside the selector would have.
-    pub unselected: HashSet<Key>,
-}
-
-pub struct WantedRollout {
-    pub key: Key,
-    pub origin: Origin,
-    pub stage: Stage,
-    /// `None` if it must not be written.
-    pub spec: Option<Box<str>>,
-    pub hash: String,
-    pub problems: Vec<String>,
-    class_hash: Option<String>,
-}
-
-/// In the order of writing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
-    Classes,
-    Wave(i64),
-}
-
-pub struct WantedObject {
-    pub key: Key,
-    pub origin: Origin,
-    pub json: Arc<str>,
-}
 
 /// A document, for as long as its file is unchanged: the file's serial number and the position in it.
 type Mark = (u64, usize);
@@ -53,6 +22,7 @@ type Mark = (u64, usize);
 struct IndexedFile {
     serial: u64,
     outlines: Vec<Outline>,
+    is_foreign: bool,
 }
 
 pub struct Index {
@@ -60,8 +30,8 @@ pub struct Index {
     files: BTreeMap<Arc<str>, IndexedFile>,
     next_serial: u64,
     /// Of the outlines of `files`, in order. Most commits change none of them.
-    parts: Option<Partition>,
-    /// By the marks of their members, and then those of their class's.
+    grouping: Option<(Grouping, Arc<HashSet<Key>>)>,
+    /// By the marks of their inputs.
     rollouts: HashMap<Vec<Mark>, Arc<WantedRollout>>,
     objects: HashMap<Mark, Arc<WantedObject>>,
 }
@@ -72,7 +42,7 @@ impl Index {
             scope,
             files: BTreeMap::new(),
             next_serial: 0,
-            parts: None,
+            grouping: None,
             rollouts: HashMap::new(),
             objects: HashMap::new(),
         }
@@ -82,17 +52,18 @@ impl Index {
     fn absorb(&mut self, files: &Cache, update: Update, options: &BundleOptions<'_>) -> HashMap<u64, Vec<Document>> {
         let present: HashSet<&Arc<str>> = files.paths().collect();
         if self.files.extract_if(.., |path, _| !present.contains(path)).count() > 0 {
-            self.parts = None;
+            self.grouping = None;
         }
         let mut parsed = HashMap::new();
         for file in update.changed {
             file.skipped.iter().for_each(|it| tracing::info!(file = %it.origin, "skipped: {}", it.reason));
             let outlines: Vec<Outline> = file.documents.iter().map(|it| options.outline(&it.object)).collect();
             if self.files.get(&file.path).is_none_or(|known| known.outlines != outlines) {
-                self.parts = None;
+                self.grouping = None;
             }
             self.next_serial += 1;
-            self.files.insert(file.path, IndexedFile { serial: self.next_serial, outlines });
+            let is_foreign = file.skipped.iter().any(|it| it.reason == SkipReason::NotAManifest);
+            self.files.insert(file.path, IndexedFile { serial: self.next_serial, outlines, is_foreign });
             parsed.insert(self.next_serial, file.documents);
         }
         parsed
@@ -105,88 +76,81 @@ impl Index {
             .values()
             .flat_map(|file| file.outlines.iter().enumerate().map(|(at, outline)| ((file.serial, at), outline)))
             .unzip();
-        let parts = self.parts.take().unwrap_or_else(|| partition(&outlines));
-        let signatures: Vec<Vec<Mark>> = (parts.groups.iter())
-            .map(|group| group.members.iter().chain(group.class.iter().flat_map(|it| &parts.groups[*it].members)))
-            .map(|members| members.map(|member| marks[*member]).collect())
-            .collect();
+        let (grouping, cluster_parts) = self.grouping.take().unwrap_or_else(|| {
+            let keys = outlines.iter().map(|it| &it.key).filter(|key| goes_with_cluster(key));
+            (Grouping::of(&outlines), Arc::new(keys.cloned().collect()))
+        });
+        let (parts, groups) = (&grouping.parts, 0..grouping.parts.groups.len());
+        let signatures: Vec<Vec<Mark>> =
+            groups.clone().map(|group| grouping.inputs(group).map(|at| marks[at]).collect()).collect();
 
-        let stale_members = signatures.iter().filter(|it| !self.rollouts.contains_key(*it)).flatten().copied();
-        let stale_objects = parts.pass_through.iter().map(|it| marks[*it]).filter(|it| !self.objects.contains_key(it));
+        let stale: Vec<usize> = groups.filter(|group| !self.rollouts.contains_key(&signatures[*group])).collect();
+        let stale_objects = parts.pass_through.iter().copied().filter(|at| !self.objects.contains_key(&marks[*at]));
+        let needed: BTreeSet<usize> = (stale.iter().flat_map(|group| grouping.inputs(*group)))
+            .chain(stale_objects)
+            .chain(grouping.slip_positions())
+            .collect();
         let unread: BTreeSet<u64> =
-            stale_members.chain(stale_objects).map(|mark| mark.0).filter(|it| !parsed.contains_key(it)).collect();
+            needed.iter().map(|at| marks[*at].0).filter(|it| !parsed.contains_key(it)).collect();
         let serial = |path: &str| self.files.get(path).map_or(0, |file| file.serial);
         let reread = files.read_where(|path| unread.contains(&serial(path)))?.files;
         parsed.extend(reread.into_iter().map(|file| (serial(&file.path), file.documents)));
-        let document = |index: &usize| {
-            let (serial, at) = marks[*index];
-            let found = parsed.get(&serial).and_then(|documents| documents.get(at));
-            found.ok_or_else(|| anyhow::anyhow!("{} was not found again in its file", outlines[*index].key))
+        let find = |at: usize| {
+            let found = parsed.get(&marks[at].0).and_then(|documents| documents.get(marks[at].1));
+            Ok((at, found.with_context(|| format!("{} was not found again in its file", outlines[at].key))?))
         };
+        let documents: HashMap<usize, &Document> = needed.into_iter().map(find).collect::<anyhow::Result<_>>()?;
+        let document = |at: usize| documents[&at];
 
-        let mut order: Vec<usize> = (0..parts.groups.len()).collect();
-        order.sort_by_key(|index| parts.groups[*index].class.is_some());
-        let mut rollouts: HashMap<Vec<Mark>, Arc<WantedRollout>> = HashMap::with_capacity(order.len());
-        for index in order {
-            let (group, signature) = (&parts.groups[index], &signatures[index]);
-            let wanted = match self.rollouts.remove(signature) {
-                Some(unchanged) => unchanged,
-                None => {
-                    let members = group.members.iter().map(document).collect::<Result<Vec<_>, _>>()?;
-                    let class = group.class.and_then(|class| rollouts.get(&signatures[class]));
-                    let class_hash = class.and_then(|class| class.class_hash.clone());
-                    Arc::new(self.wanted_rollout(&members, class_hash, options))
-                }
-            };
-            rollouts.insert(signature.clone(), wanted);
+        let mut known = std::mem::take(&mut self.rollouts);
+        // One at a time: a whole fleet's rollouts would be held parsed a second time.
+        for (group, rollout) in stale.into_iter().flat_map(|group| grouping.rollouts([group], &document, options)) {
+            known.insert(signatures[group].clone(), Arc::new(self.wanted(&grouping, group, &rollout, &document)));
         }
-        let mut objects = HashMap::with_capacity(parts.pass_through.len());
-        for index in &parts.pass_through {
-            let wanted = match self.objects.remove(&marks[*index]) {
-                Some(unchanged) => unchanged,
-                None => {
-                    let Document { object, origin } = document(index)?;
-                    let (key, json) = (outlines[*index].key.clone(), object.0.to_string().into());
-                    Arc::new(WantedObject { key, origin: origin.without_text(), json })
-                }
-            };
-            objects.insert(marks[*index], wanted);
-        }
+        let rollouts: Vec<_> = signatures.iter().filter_map(|signature| known.remove_entry(signature)).collect();
+        let object = |at: &usize| {
+            let wanted = self.objects.remove(&marks[*at]).unwrap_or_else(|| {
+                let Document { object, origin } = document(*at);
+                let (key, json) = (outlines[*at].key.clone(), object.0.to_string().into());
+                Arc::new(WantedObject { key, origin: origin.without_text(), json })
+            });
+            (marks[*at], wanted)
+        };
+        let objects: Vec<_> = parts.pass_through.iter().map(object).collect();
 
         let unselected = parts.unselected.iter().map(|index| &outlines[*index].key);
+        let traces = grouping.traces(&document).into_iter();
         let desired = Desired {
-            rollouts: signatures.iter().filter_map(|signature| rollouts.get(signature).cloned()).collect(),
-            pass_through: parts.pass_through.iter().filter_map(|it| objects.get(&marks[*it]).cloned()).collect(),
+            rollouts: rollouts.iter().map(|(_, wanted)| wanted.clone()).collect(),
+            pass_through: objects.iter().map(|(_, wanted)| wanted.clone()).collect(),
             unselected: unselected.filter(|key| rollout::is_subject(key)).map(rollout::key_for).collect(),
+            slips: grouping.slips(&document).iter().map(Finding::to_string).collect(),
+            traces: traces.map(|(cluster, slip)| (rollout::key_for(&cluster), slip.to_string())).collect(),
+            parts: cluster_parts.clone(),
+            foreign_files: self.files.iter().filter(|(_, it)| it.is_foreign).map(|(it, _)| it.to_string()).collect(),
         };
-        (self.parts, self.rollouts, self.objects) = (Some(parts), rollouts, objects);
+        (self.rollouts, self.objects) = (rollouts.into_iter().collect(), objects.into_iter().collect());
+        self.grouping = Some((grouping, cluster_parts));
         Ok(desired)
     }
 
-    /// `members` starts with the subject.
-    fn wanted_rollout(
-        &self,
-        members: &[&Document],
-        class_hash: Option<String>,
-        options: &BundleOptions<'_>,
-    ) -> WantedRollout {
-        let class = Rollout { spec: RolloutSpec { class_hash, ..RolloutSpec::default() }, ..Rollout::default() };
-        let (rollout, subject) = (options.rollout(members, Some(&class)), members[0]);
-        let findings = validate::members(members, &rollout.namespace).into_iter().filter(Finding::is_error);
+    fn wanted(&self, grouping: &Grouping, group: usize, rollout: &Rollout, document: Documents) -> WantedRollout {
+        let subject = document(grouping.parts.groups[group].subject);
+        let findings = grouping.findings(group, &rollout.namespace, document).into_iter().filter(Finding::is_error);
         let outside = self.scope.only_namespace.as_ref().filter(|only| **only != rollout.namespace);
         let obstacle = match outside {
             Some(only) => Some(outside_namespace(&subject.origin, &subject.object.key(), only)),
-            None => validate::size(&rollout, subject).map(|finding| finding.to_string()),
+            None => validate::size(rollout, subject).map(|finding| finding.to_string()),
         };
-        let spec = json!(rollout.spec);
+        let manifest = rollout.to_object();
         WantedRollout {
             key: rollout.key(),
             origin: subject.origin.without_text(),
-            stage: if subject.object.kind() == capi::CLASS { Stage::Classes } else { Stage::Wave(rollout.wave()) },
-            spec: obstacle.is_none().then(|| spec.to_string().into()),
-            hash: digest(&spec),
+            stage: if rollout.is_of_cluster() { Stage::Wave(rollout.wave()) } else { Stage::Classes },
+            json: obstacle.is_none().then(|| manifest.0.to_string().into()),
+            hash: content_hash(&manifest),
+            files: grouping.files(group, document),
             problems: findings.map(|finding| finding.to_string()).chain(obstacle).collect(),
-            class_hash: rollout.spec.class_hash,
         }
     }
 }
@@ -205,7 +169,7 @@ impl Compile for Index {
 
 #[cfg(test)]
 mod tests {
-    use capx_planner::bundle::bundle;
+    use capx_planner::intent::bundle::bundle;
     use capx_source::{Archive, Options};
 
     use super::*;
@@ -232,7 +196,8 @@ mod tests {
 
         let documents = listing.read().unwrap().into_documents();
         let whole = index.scope.with_options(|options| bundle(&documents, &options));
-        let expected: BTreeMap<_, _> = whole.rollouts.iter().map(|it| (it.key(), digest(&json!(it.spec)))).collect();
+        let expected: BTreeMap<_, _> =
+            whole.rollouts.iter().map(|it| (it.key(), content_hash(&it.to_object()))).collect();
         assert_eq!(expected, desired.rollouts.iter().map(|it| (it.key.clone(), it.hash.clone())).collect());
         let passed: Vec<String> = whole.pass_through.iter().map(|it| it.object.0.to_string()).collect();
         assert_eq!(passed, desired.pass_through.iter().map(|it| &*it.json).collect::<Vec<_>>());
@@ -274,7 +239,7 @@ mod tests {
         let huge = cluster("huge", &format!("{{note: {}}}", "x".repeat(rollout::MAX_BYTES)));
         let files = BTreeMap::from([("huge.yaml", huge)]);
         let desired = commit(&mut Index::new(Scope::default()), &mut Cache::default(), &files);
-        assert!(desired.rollouts[0].spec.is_none());
+        assert!(desired.rollouts[0].json.is_none());
         assert!(desired.rollouts[0].problems[0].starts_with("huge.yaml:1: "));
     }
 }

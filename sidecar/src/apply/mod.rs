@@ -1,29 +1,37 @@
 //! Delivering a source by applying it: pass-through objects, classes, clusters wave by wave, and last deletions.
 
 mod changes;
+mod desired;
 mod index;
 mod objects;
+mod pass;
 mod retries;
+mod rival;
 mod stored;
 mod writes;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use capx_controller::{Api, Error, Options};
+use capx_controller::backoff::Backoff;
+use capx_controller::engine::Options;
+use capx_controller::{Api, Error};
 use capx_manifest::Key;
 use capx_source::Revision;
 use futures::{StreamExt, stream};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use crate::record::Recorder;
 use crate::source::{Reading, Scope};
-use changes::{Changes, Matched, Write};
-pub use index::{Desired, Index};
+use changes::{Comparison, Matched, Write};
+use desired::{Desired, Stage, WantedRollout};
+pub use index::Index;
 use objects::Objects;
+use pass::Pass;
 use retries::Retries;
-use stored::Store;
+use rival::Rivalry;
+use stored::{Store, Stored};
 
 pub struct Applier {
     api: Api,
@@ -31,6 +39,9 @@ pub struct Applier {
     concurrency: usize,
     observe: bool,
     recorder: Recorder,
+    /// Asks for a fetch.
+    poke: Arc<Notify>,
+    rivalry: Rivalry,
     store: Arc<Store>,
     objects: Objects,
     matched: HashMap<Key, Matched>,
@@ -40,7 +51,7 @@ pub struct Applier {
 }
 
 impl Applier {
-    pub fn new(api: Api, options: &Options, scope: Scope, recorder: Recorder) -> Self {
+    pub fn new(api: Api, options: &Options, scope: Scope, recorder: Recorder, poke: Arc<Notify>) -> Self {
         Self {
             api,
             scope,
@@ -48,6 +59,8 @@ impl Applier {
             observe: options.observe,
             written: recorder.rollouts().iter().cloned().collect(),
             recorder,
+            poke,
+            rivalry: Rivalry::None,
             store: Arc::default(),
             objects: Objects::default(),
             matched: HashMap::new(),
@@ -59,7 +72,12 @@ impl Applier {
     pub async fn run(mut self, readings: watch::Receiver<Reading<Desired>>) {
         let (store, client, namespace) =
             (self.store.clone(), self.api.client().clone(), self.scope.only_namespace.clone());
-        tokio::join!(store.follow(client, namespace.as_deref()), self.work(readings));
+        let (api, scope) = (self.api.clone(), self.scope.clone());
+        tokio::join!(
+            store.follow(client, namespace.as_deref()),
+            answer_claims(&api, &store, &scope),
+            self.work(readings)
+        );
     }
 
     async fn work(&mut self, mut readings: watch::Receiver<Reading<Desired>>) {
@@ -68,13 +86,17 @@ impl Applier {
         }
         loop {
             let (reading, started) = (readings.borrow_and_update().clone(), Instant::now());
-            if let Some((revision, desired)) = &reading.good {
-                let problems = self.converge(revision, desired).await;
-                self.recorder.synced(revision, problems, self.written.iter().cloned().collect());
+            let mut due = if reading.good.is_some() { self.give_way().await } else { None };
+            if due.is_none() {
+                if let Some((revision, desired)) = &reading.good
+                    && let Some(problems) = self.converge(revision, desired, reading.as_of).await
+                {
+                    self.recorder.synced(revision, problems, self.written.iter().cloned().collect());
+                }
+                let record_due = self.recorder.save(&reading).await;
+                let all = [self.retries.next_due(started), self.objects.retries.next_due(started), record_due];
+                due = all.into_iter().flatten().min();
             }
-            let record_due = self.recorder.save(&reading).await;
-            let due = [self.retries.next_due(started), self.objects.retries.next_due(started), record_due];
-            let due = due.into_iter().flatten().min();
             tokio::select! {
                 Ok(()) = readings.changed() => {
                     self.retries.hasten();
@@ -86,59 +108,98 @@ impl Applier {
         }
     }
 
-    /// Gives the problems.
-    async fn converge(&mut self, revision: &Revision, desired: &Desired) -> Vec<String> {
+    /// Gives until when to leave the source to another sidecar.
+    async fn give_way(&mut self) -> Option<Instant> {
+        let (next, claim) = self.rivalry.next(self.store.rollouts().as_ref()?, &self.scope, Instant::now());
+        if let Some(key) = claim
+            && let Err(error) = writes::set_claim(&self.api, &key, Some(&self.scope.origin)).await
+        {
+            tracing::warn!(rollout = %key, "cannot ask whether another sidecar follows this source: {error}");
+            return Some(Instant::now() + Backoff::SERVER.pause(2));
+        }
+        if matches!(next, Rivalry::Answered { .. }) && next != self.rivalry {
+            tracing::error!(
+                source = self.scope.source,
+                "another sidecar follows this source from another repository or ref, so this one writes nothing; stop one of them"
+            );
+        }
+        self.rivalry = next;
+        self.rivalry.waits_until()
+    }
+
+    /// Gives the problems; `None` if the source must be read again first.
+    async fn converge(
+        &mut self,
+        revision: &Revision,
+        desired: &Desired,
+        as_of: Option<Instant>,
+    ) -> Option<Vec<String>> {
         let mut problems = match self.observe {
             true => Vec::new(),
             false => self.objects.apply(&self.api, &self.scope, &desired.pass_through).await,
         };
-        let Changes { writes, deletions, problems: found } = match &*self.store.rollouts() {
-            Some(stored) => changes::changes(desired, stored, &self.scope, &mut self.matched),
-            None => Changes::default(),
-        };
-        problems.extend(found);
-        let pending: HashSet<&Key> = writes.values().flatten().map(|it| &it.wanted.key).chain(&deletions).collect();
-        self.retries.retain(|key| pending.contains(key));
+        problems.extend(desired.rollouts.iter().flat_map(|it| &it.problems).chain(&desired.slips).cloned());
+        let in_source: HashSet<&Key> = desired.rollouts.iter().map(|it| &it.key).collect();
+        self.matched.retain(|key, _| in_source.contains(key));
+        let mut stages: BTreeMap<Stage, Vec<&Arc<WantedRollout>>> = BTreeMap::new();
+        desired.rollouts.iter().for_each(|wanted| stages.entry(wanted.stage).or_default().push(wanted));
 
-        let mut is_held = false;
-        for stage in writes.values() {
-            self.write_stage(stage, revision).await;
-            // The controller orders waves by what it sees, so a later one must not get ahead.
-            is_held = stage.iter().any(|it| self.retries.get(&it.wanted.key).is_some_and(|it| it.is_transient));
-            if is_held {
-                break;
+        let mut pass = Pass { problems, ..Pass::default() };
+        let deletions = {
+            let stored = self.store.rollouts();
+            pass.deletions(Comparison { desired, stored: stored.as_ref()?, scope: &self.scope, as_of })
+        };
+        for (stage, rollouts) in stages {
+            let writes = {
+                let stored = self.store.rollouts();
+                let comparison = Comparison { desired, stored: stored.as_ref()?, scope: &self.scope, as_of };
+                pass.writes(comparison, stage, &rollouts, &mut self.matched)
+            };
+            if pass.needs_fetch || pass.is_held {
+                continue;
+            }
+            self.write_stage(&writes, revision).await;
+            for retry in writes.iter().filter_map(|write| self.retries.get(&write.wanted.key)) {
+                pass.note_failure(stage, retry.is_transient);
             }
         }
-        if !is_held {
-            self.delete(&deletions).await;
+        if pass.needs_fetch {
+            self.poke.notify_one();
+            return None;
         }
+        if !pass.is_held {
+            self.delete(&deletions, revision, desired).await;
+        }
+        self.retries.retain(|key| pass.pending.contains(key));
 
         let was_written = |key: &&Key| self.matched.contains_key(key) || self.written.contains(&record_name(key));
-        let kept = desired.rollouts.iter().map(|it| &it.key).chain(&desired.unselected);
+        let kept = in_source.into_iter().chain(&desired.unselected).chain(&pass.spared);
         self.written = kept.filter(was_written).map(record_name).collect();
-        problems.extend(self.retries.problems());
-        problems
+        Some(pass.problems.into_iter().chain(self.retries.problems()).collect())
     }
 
-    async fn write_stage(&mut self, stage: &[Write<'_>], revision: &Revision) {
+    async fn write_stage(&mut self, stage: &[Write], revision: &Revision) {
         let due = stage.iter().filter(|write| self.retries.may_try(&write.wanted.key));
         let requests = due.map(|write| async {
             let key = &write.wanted.key;
             // A repair keeps the commit that the content came with.
             let repaired = self.matched.get(key).filter(|known| known.wanted_hash == write.wanted.hash);
             let revision = repaired.and_then(|known| known.revision.as_ref()).unwrap_or(&revision.id);
+            let is_intact = |known: &Matched| write.stored.as_ref().is_some_and(|it| it.hash == known.stored_hash);
             let existed = self.written.contains(&record_name(key));
-            (write.wanted, repaired.is_some(), writes::write(&self.api, write, revision, existed).await)
+            let outcome = writes::write(&self.api, write, &self.scope.origin, revision, existed).await;
+            (&write.wanted, repaired.map(is_intact), outcome)
         });
         let outcomes: Vec<_> = stream::iter(requests).buffer_unordered(self.concurrency).collect().await;
-        for (wanted, is_repair, outcome) in outcomes {
+        for (wanted, was_intact, outcome) in outcomes {
             let key = &wanted.key;
             match outcome {
                 Ok(stored) => {
                     let (stored_hash, revision) = (stored.hash.clone(), stored.revision.clone());
-                    match is_repair {
-                        true => tracing::warn!(rollout = %key, "restored after an edit or deletion by hand"),
-                        false => tracing::info!(rollout = %key, revision, "wrote"),
+                    match was_intact {
+                        Some(true) => tracing::debug!(rollout = %key, "sealed"),
+                        Some(false) => tracing::warn!(rollout = %key, "restored after an edit or deletion by hand"),
+                        None => tracing::info!(rollout = %key, revision, "wrote"),
                     }
                     let matched = Matched { wanted_hash: wanted.hash.clone(), stored_hash, revision };
                     self.matched.insert(key.clone(), matched);
@@ -152,19 +213,33 @@ impl Applier {
         }
     }
 
-    async fn delete(&mut self, keys: &BTreeSet<Key>) {
-        let due = keys.iter().filter(|key| self.retries.may_try(key));
-        let (api, source) = (&self.api, &self.scope.source);
-        let requests = due.map(|key| async move { (key, writes::delete(api, key, source).await) });
+    async fn delete(&mut self, rollouts: &[(Key, Stored)], revision: &Revision, desired: &Desired) {
+        let (due, api) = (rollouts.iter().filter(|(key, _)| self.retries.may_try(key)), &self.api);
+        let requests = due.map(|(key, stored)| async move {
+            (key, writes::delete(api, key, stored, &revision.id, &desired.parts).await)
+        });
         let outcomes: Vec<_> = stream::iter(requests).buffer_unordered(self.concurrency).collect().await;
         for (key, outcome) in outcomes {
             match outcome {
-                Ok(()) => {
+                Ok(last) => {
                     tracing::info!(rollout = %key, "deleted, as it has left the source");
                     self.retries.clear(key);
-                    self.store.rollouts().iter_mut().for_each(|stored| drop(stored.remove(key)));
+                    self.store.forget(key, last);
                 }
                 Err(error) => self.retries.fail(key, format!("{key}: cannot delete: {error}"), is_transient(&error)),
+            }
+        }
+    }
+}
+
+/// Runs beside the writes, which can take longer than a rival waits.
+async fn answer_claims(api: &Api, store: &Store, scope: &Scope) {
+    loop {
+        store.claimed.notified().await;
+        let claimed = store.rollouts().as_ref().map(|stored| rival::claimed(stored, scope)).unwrap_or_default();
+        for key in claimed {
+            if let Err(error) = writes::set_claim(api, &key, None).await {
+                tracing::warn!(rollout = %key, "cannot tell another sidecar that this one still runs: {error}");
             }
         }
     }

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use capx_controller::Api;
-use capx_controller::pass_through::{self, Outcome, Skip};
+use capx_controller::pass_through::{Outcome, Skip};
+use capx_controller::{Api, pass_through};
 use capx_manifest::{Key, Object};
 
-use super::index::{WantedObject, outside_namespace};
+use super::desired::WantedObject;
+use super::index::outside_namespace;
 use super::retries::Retries;
 use crate::source::Scope;
 

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use capx_controller::backoff::Backoff;
 use capx_manifest::Key;
 use tokio::time::Instant;
-
-use crate::backoff::Backoff;
 
 pub struct Retry {
     pub problem: String,

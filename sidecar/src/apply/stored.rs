@@ -4,15 +4,18 @@ use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard};
 
 use capx_controller::Resource;
-use capx_manifest::{Key, Object, digest};
-use capx_planner::keys;
+use capx_controller::backoff::Backoff;
+use capx_manifest::{Key, Object};
+use capx_planner::model::keys;
+use capx_planner::model::rollout::Rollout;
+use capx_planner::model::seal::{Seal, content_hash};
 use futures::StreamExt;
 use kube::api::{ApiResource, DynamicObject, ObjectMeta};
 use kube::runtime::watcher::{self, Event};
 use serde::{Deserialize, Deserializer};
 use tokio::sync::Notify;
+use tokio::time::Instant;
 
-use crate::backoff::Backoff;
 use crate::lock;
 
 const PAGE: u32 = 250;
@@ -22,70 +25,120 @@ pub struct Stored {
     pub uid: String,
     pub generation: i64,
     pub source: String,
-    /// Of the spec itself: an annotation would survive an edit by hand.
+    /// `None` for a class.
+    pub wave: Option<i64>,
+    /// Of the content itself: an annotation would survive an edit by hand.
     pub hash: String,
+    pub seal: Option<Seal>,
     pub revision: Option<String>,
     pub existed: Option<String>,
+    pub claim: Option<String>,
+    pub has_left_source: bool,
     pub is_suspended: bool,
     pub is_deleting: bool,
+    /// When this process first saw what a sidecar last meant it to be.
+    pub meant_since: Option<Instant>,
 }
 
 impl Stored {
     pub fn of(rollout: &Object) -> Self {
+        let annotation = |key| rollout.annotation(key).map(str::to_owned);
         Self {
             uid: rollout.uid().unwrap_or_default().to_owned(),
             generation: rollout.int("metadata.generation").unwrap_or_default(),
             source: rollout.str("spec.source").unwrap_or_default().to_owned(),
-            hash: digest(&rollout.0["spec"]),
-            revision: rollout.annotation(keys::REVISION).map(str::to_owned),
-            existed: rollout.annotation(keys::EXISTED).map(str::to_owned),
-            is_suspended: rollout.annotation(keys::SUSPENDED).is_some(),
+            wave: Rollout::from_object(rollout).ok().filter(Rollout::is_of_cluster).map(|it| it.wave()),
+            hash: content_hash(rollout),
+            seal: Seal::of(rollout),
+            revision: annotation(keys::REVISION),
+            existed: annotation(keys::EXISTED),
+            claim: annotation(keys::CLAIM),
+            has_left_source: annotation(keys::LEFT_SOURCE).is_some(),
+            is_suspended: annotation(keys::SUSPENDED).is_some(),
             is_deleting: rollout.is_deleting(),
+            meant_since: Some(Instant::now()),
+        }
+    }
+
+    /// The hash of what a sidecar last meant it to hold; `None` if that sidecar meant it to go.
+    pub fn meant(&self) -> Option<&str> {
+        (!self.has_left_source).then(|| self.seal.as_ref().map_or(&*self.hash, |seal| &seal.hash))
+    }
+
+    fn succeeding(self, known: Option<&Self>) -> Self {
+        match known.filter(|known| known.uid == self.uid && known.meant() == self.meant()) {
+            Some(known) => Self { meant_since: known.meant_since, ..self },
+            None => self,
         }
     }
 }
 
-/// Told by the watch and by the answers to writes, of which either can be behind the other.
+#[derive(Default)]
+pub struct Rollouts {
+    pub present: HashMap<Key, Stored>,
+    /// What each name held when it was last deleted.
+    pub deleted: HashMap<Key, Stored>,
+}
+
+/// Told by the watch and by the answers to requests, of which either can be behind the other.
 #[derive(Default)]
 pub struct Store {
     /// `None` until they have been listed.
-    rollouts: Mutex<Option<HashMap<Key, Stored>>>,
-    /// The UID that each name had when it was last deleted.
-    deleted: Mutex<HashMap<Key, String>>,
+    rollouts: Mutex<Option<Rollouts>>,
     pub changed: Notify,
+    /// Some rollout has a claim on it.
+    pub claimed: Notify,
 }
 
 impl Store {
-    pub fn rollouts(&self) -> MutexGuard<'_, Option<HashMap<Key, Stored>>> {
+    pub fn rollouts(&self) -> MutexGuard<'_, Option<Rollouts>> {
         lock(&self.rollouts)
     }
 
     pub fn learn_written(&self, key: &Key, written: Stored) {
-        if lock(&self.deleted).get(key) != Some(&written.uid) {
-            self.replace(key, written, |known, written| written.generation > known.generation);
-        }
+        self.replace(key, written, |known, written| {
+            written.generation > known.generation
+                || (written.generation == known.generation && !known.is_deleting && written.seal != known.seal)
+        });
     }
 
     fn learn_watched(&self, key: &Key, watched: Stored) -> bool {
+        watched.claim.as_ref().inspect(|_| self.claimed.notify_one());
         self.replace(key, watched, |known, watched| watched.generation >= known.generation && watched != known)
     }
 
     /// Gives whether it was news.
     fn replace(&self, key: &Key, stored: Stored, is_later: impl Fn(&Stored, &Stored) -> bool) -> bool {
         let mut rollouts = self.rollouts();
-        let Some(rollouts) = rollouts.as_mut() else { return false };
-        let is_news = rollouts.get(key).is_none_or(|known| known.uid != stored.uid || is_later(known, &stored));
+        let Some(Rollouts { present, deleted }) = rollouts.as_mut() else { return false };
+        let stored = stored.succeeding(present.get(key));
+        let is_news = deleted.get(key).is_none_or(|gone| gone.uid != stored.uid)
+            && present.get(key).is_none_or(|known| known.uid != stored.uid || is_later(known, &stored));
         if is_news {
-            rollouts.insert(key.clone(), stored);
+            present.insert(key.clone(), stored);
         }
         is_news
     }
 
-    fn forget(&self, key: &Key, uid: &str) {
-        lock(&self.deleted).insert(key.clone(), uid.to_owned());
-        if let Some(rollouts) = self.rollouts().as_mut().filter(|it| it.get(key).is_some_and(|it| it.uid == uid)) {
-            rollouts.remove(key);
+    pub fn forget(&self, key: &Key, last: Stored) {
+        if let Some(Rollouts { present, deleted }) = self.rollouts().as_mut() {
+            let last = last.succeeding(present.get(key));
+            if present.get(key).is_some_and(|known| known.uid == last.uid) {
+                present.remove(key);
+            }
+            deleted.insert(key.clone(), last);
         }
+    }
+
+    /// Why a rollout went while no one watched is not known, so it counts as having left the source.
+    fn relist(&self, listed: HashMap<Key, Stored>) {
+        let mut rollouts = self.rollouts();
+        let Rollouts { present, deleted } = rollouts.get_or_insert_default();
+        let mut before = std::mem::take(present);
+        present.extend(listed.into_iter().map(|(key, it)| (key.clone(), it.succeeding(before.remove(&key).as_ref()))));
+        self.claimed.notify_one();
+        let meant_since = Some(Instant::now());
+        deleted.extend(before.into_iter().map(|(key, it)| (key, Stored { has_left_source: true, meant_since, ..it })));
     }
 
     /// Never ends.
@@ -108,9 +161,9 @@ impl Store {
                     listed.insert(it.key, it.stored);
                     continue;
                 }
-                Ok(Event::InitDone) => *self.rollouts() = Some(std::mem::take(&mut listed)),
+                Ok(Event::InitDone) => self.relist(std::mem::take(&mut listed)),
                 Ok(Event::Apply(it)) => is_news = self.learn_watched(&it.key, it.stored),
-                Ok(Event::Delete(it)) => self.forget(&it.key, &it.stored.uid),
+                Ok(Event::Delete(it)) => self.forget(&it.key, it.stored),
                 Err(error) => {
                     // The controller watches the same objects, and says what is wrong.
                     tracing::debug!("cannot watch ClusterRollouts: {error}");
@@ -180,9 +233,9 @@ mod tests {
     #[test]
     fn a_late_message_does_not_undo_a_newer_one() {
         let (store, key) = (Store::default(), Key::default());
-        *store.rollouts() = Some(HashMap::new());
+        store.relist(HashMap::new());
         let at = |generation| Stored { uid: "one".into(), generation, ..Stored::default() };
-        let known = || store.rollouts().as_ref().unwrap().get(&key).cloned();
+        let known = || store.rollouts().as_ref().unwrap().present.get(&key).cloned();
 
         store.learn_written(&key, at(2));
         assert!(!store.learn_watched(&key, at(1)));
@@ -191,7 +244,7 @@ mod tests {
         store.learn_written(&key, at(2));
         assert_eq!(known(), Some(suspended));
 
-        store.forget(&key, "one");
+        store.forget(&key, at(2));
         store.learn_written(&key, at(3));
         assert_eq!(known(), None);
     }

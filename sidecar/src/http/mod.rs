@@ -13,7 +13,7 @@ use axum::routing::get;
 use tokio::sync::Notify;
 
 use crate::metrics::Metrics;
-use crate::publish::{self, Shelf};
+use crate::publish::{self, ArtifactStore};
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -21,7 +21,7 @@ pub fn routes(
     metrics: Arc<Metrics>,
     webhook_secret: Option<PathBuf>,
     poke: Arc<Notify>,
-    shelf: Option<Shelf>,
+    store: Option<ArtifactStore>,
 ) -> Router {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
@@ -29,15 +29,18 @@ pub fn routes(
         .route("/metrics", get(scrape))
         .with_state(metrics)
         .merge(webhook_secret.map(|secret| webhook::route(secret, poke)).unwrap_or_default())
-        .merge(shelf.map(artifacts).unwrap_or_default())
+        .merge(store.map(artifacts).unwrap_or_default())
 }
 
-fn artifacts(shelf: Shelf) -> Router {
-    Router::new().route(&format!("/{}/{{file}}", publish::DIRECTORY), get(archive)).with_state(shelf)
+fn artifacts(artifacts: ArtifactStore) -> Router {
+    Router::new().route(&format!("/{}/{{file}}", publish::DIRECTORY), get(archive)).with_state(artifacts)
 }
 
-async fn archive(State(shelf): State<Shelf>, Path(file): Path<String>) -> Result<impl IntoResponse, StatusCode> {
-    let bytes = tokio::fs::read(shelf.path(&file).ok_or(StatusCode::NOT_FOUND)?).await;
+async fn archive(
+    State(artifacts): State<ArtifactStore>,
+    Path(file): Path<String>,
+) -> Result<impl IntoResponse, StatusCode> {
+    let bytes = tokio::fs::read(artifacts.path(&file).ok_or(StatusCode::NOT_FOUND)?).await;
     Ok(([(header::CONTENT_TYPE, "application/gzip")], bytes.map_err(|_| StatusCode::NOT_FOUND)?))
 }
 

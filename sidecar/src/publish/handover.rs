@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use capx_manifest::{Key, Object};
-use capx_planner::observed::{Observed, Selector};
-use capx_planner::plan::engine_objects;
-use capx_planner::rollout::{Rollout, RolloutSpec};
-use capx_planner::{capi, keys, protect};
+use capx_planner::engine_objects;
+use capx_planner::model::observed::{Observed, Selector};
+use capx_planner::model::rollout::Rollout;
+use capx_planner::model::{capi, keys, protect};
 use serde_json::Value;
 
 use super::package::Inventory;
@@ -26,10 +26,7 @@ pub fn returning<'a>(before: &'a Inventory, after: &'a Inventory) -> BTreeSet<&'
 /// The patches that protect `leaving`, and the templates that those objects use now.
 pub fn protections(leaving: &BTreeSet<&Key>, observed: &dyn Observed) -> Vec<(Arc<Object>, Value)> {
     let mut finder = Finder::new(observed);
-    let with_templates = |live: Arc<Object>| {
-        let spec = RolloutSpec { objects: vec![Object::clone(&live)], ..RolloutSpec::default() };
-        engine_objects(&Rollout { namespace: live.namespace().into(), spec, ..Rollout::default() }, observed)
-    };
+    let with_templates = |live: Arc<Object>| engine_objects(&Rollout::standing_for(&live), observed);
     let found = leaving.iter().flat_map(|key| finder.candidates(key)).flat_map(with_templates);
     let tracked: BTreeMap<Key, Arc<Object>> =
         found.filter(|it| protect::is_tracked(it)).map(|it| (it.key(), it)).collect();

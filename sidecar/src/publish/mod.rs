@@ -1,27 +1,29 @@
 //! Delivering a source through Flux: an ExternalArtifact of the wrapped manifests, for a Kustomization to apply.
 
+mod artifact_store;
 mod handover;
 mod package;
-mod shelf;
+
+use capx_controller::backoff::Backoff;
+use capx_controller::{Api, Error, Previews, Reader};
+use std::sync::Arc;
 
 use anyhow::{anyhow, bail};
-use capx_controller::{Api, Error, Previews, Reader};
 use capx_manifest::Object;
-use capx_planner::observed::Observed;
+use capx_planner::model::observed::Observed;
 use capx_source::Revision;
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::Timestamp;
 use serde_json::json;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
-use crate::backoff::Backoff;
 use crate::flux;
 use crate::record::Recorder;
 use crate::source::{Failure, Reading, Scope};
+pub use artifact_store::ArtifactStore;
 use package::Inventory;
 pub use package::{Package, Packer};
-pub use shelf::Shelf;
 
 /// The first step of an archive's URL.
 pub const DIRECTORY: &str = "artifacts";
@@ -36,7 +38,26 @@ pub struct Publisher {
     pub source: Option<flux::Reference>,
     pub url: String,
     pub scope: Scope,
-    pub shelf: Shelf,
+    pub artifacts: ArtifactStore,
+    /// Asks for a fetch.
+    pub poke: Arc<Notify>,
+}
+
+/// What this process knows of the artifact's past.
+#[derive(Default)]
+struct History {
+    /// The inventory of the last publication that succeeded.
+    published: Option<Inventory>,
+    /// The artifact's digest, and when it was first seen.
+    sighting: Option<(String, Instant)>,
+}
+
+impl History {
+    fn note(&mut self, live: Option<&Object>) -> Option<Instant> {
+        let digest = live?.str("status.artifact.digest")?;
+        self.sighting.take_if(|(known, _)| known != digest);
+        Some(self.sighting.get_or_insert_with(|| (digest.to_owned(), Instant::now())).1)
+    }
 }
 
 impl Publisher {
@@ -58,13 +79,14 @@ impl Publisher {
         mut readings: watch::Receiver<Reading<Package>>,
         mut seen: watch::Receiver<Seen>,
     ) {
-        let (mut published, mut failures) = (None, 0_u32);
+        let (mut history, mut failures) = (History::default(), 0_u32);
         loop {
             let (mut reading, live) = (readings.borrow_and_update().clone(), seen.borrow_and_update().clone());
             let mut retry = None;
             if let Some((revision, package)) = &reading.good {
-                match self.publish(api, revision, package, live, &mut published).await {
-                    Ok(()) => {
+                match self.publish(api, revision, package, reading.as_of, live, &mut history).await {
+                    Ok(false) => self.poke.notify_one(),
+                    Ok(true) => {
                         failures = 0;
                         recorder.synced(revision, package.problems.clone(), Vec::new());
                     }
@@ -86,46 +108,54 @@ impl Publisher {
         }
     }
 
-    /// `published` is the inventory of the last call that succeeded.
+    /// Gives false where another sidecar may have published a newer commit since `as_of`.
     async fn publish(
         &self,
         api: &Api,
         revision: &Revision,
         package: &Package,
+        as_of: Option<Instant>,
         live: Seen,
-        published: &mut Option<Inventory>,
-    ) -> anyhow::Result<()> {
+        history: &mut History,
+    ) -> anyhow::Result<bool> {
         let is_current = |live: &Option<Object>| {
             let field = |name| live.as_ref().and_then(|live| live.0["status"]["artifact"][name].as_str());
             field("digest") == Some(&package.digest) && field("url") == Some(&self.url_of(package))
         };
-        if is_current(&live.map_err(|cause| anyhow!(cause))?) && published.is_some() {
-            return Ok(());
+        let watched = live.map_err(|cause| anyhow!(cause))?;
+        if is_current(&watched) && history.published.is_some() {
+            history.note(watched.as_ref());
+            return Ok(true);
         }
         // A kind that the catalog lacks would read as having no objects.
         api.refresh_catalog().await?;
         // The watch can be behind this process's own last write.
         let live = api.reread(&self.identity()).await?;
-        let before = match published.clone() {
+        if history.note(live.as_ref()) > as_of && !is_current(&live) {
+            return Ok(false);
+        }
+        let before = match history.published.clone() {
             Some(known) => known,
-            None => self.shelved_inventory(live.as_ref()).await?,
+            None => self.stored_inventory(live.as_ref()).await?,
         };
         self.hand_over(api, &before, &package.inventory).await?;
-        self.shelf.keep(&package.digest)?;
+        self.artifacts.keep(&package.digest)?;
         if !is_current(&live) {
             let applied = api.apply(&self.manifest()).await?;
             api.apply_status(&self.status(&applied, revision, package)).await?;
             tracing::info!(artifact = %self.target, digest = package.digest, "published");
         }
-        *published = Some(package.inventory.clone());
-        Ok(())
+        history.published = Some(package.inventory.clone());
+        Ok(true)
     }
 
     /// What an earlier process published, if its archive is still here.
-    async fn shelved_inventory(&self, live: Option<&Object>) -> anyhow::Result<Inventory> {
+    async fn stored_inventory(&self, live: Option<&Object>) -> anyhow::Result<Inventory> {
         let digest = live.and_then(|live| live.str("status.artifact.digest")).unwrap_or_default().to_owned();
-        let shelf = self.shelf.clone();
-        Ok(tokio::task::spawn_blocking(move || Inventory::of_archive(&shelf.get(&digest)?)).await?.unwrap_or_default())
+        let artifacts = self.artifacts.clone();
+        Ok(tokio::task::spawn_blocking(move || Inventory::of_archive(&artifacts.get(&digest)?))
+            .await?
+            .unwrap_or_default())
     }
 
     fn url_of(&self, package: &Package) -> String {
@@ -199,5 +229,5 @@ impl Publisher {
 }
 
 fn path_of(package: &Package) -> String {
-    format!("{DIRECTORY}/{}", Shelf::file_name(&package.digest))
+    format!("{DIRECTORY}/{}", ArtifactStore::file_name(&package.digest))
 }

@@ -5,13 +5,13 @@ use std::path::Path;
 
 use anyhow::{anyhow, bail, ensure};
 use capx_manifest::{Key, Object};
-use capx_planner::bundle::BundleOptions;
-use capx_planner::finding::Finding;
-use capx_planner::rollout::{self, Rollout};
-use capx_planner::wrap::{WrapOptions, wrap};
+use capx_planner::intent::grouping::BundleOptions;
+use capx_planner::intent::wrap::{WrapOptions, wrap};
+use capx_planner::model::finding::Finding;
+use capx_planner::model::rollout::{self, Rollout};
 use capx_source::{Archive, Cache, Options, Update};
 
-use super::shelf::Shelf;
+use super::artifact_store::ArtifactStore;
 use crate::source::{Compile, Scope};
 
 const FILE: &str = "manifests.yaml";
@@ -53,7 +53,7 @@ pub struct Packer {
     pub scope: Scope,
     /// The archive repeats it, so that a Kustomization changes only its `sourceRef`.
     pub path: String,
-    pub shelf: Shelf,
+    pub artifacts: ArtifactStore,
 }
 
 impl Compile for Packer {
@@ -82,7 +82,7 @@ impl Compile for Packer {
         }
         let file = Path::new(self.path.trim_start_matches('/')).join(FILE);
         let archive = Archive::pack([(file, capx_manifest::write_documents(&wrapped.objects))])?;
-        self.shelf.put(&archive).map_err(|error| anyhow!("cannot store the artifact in --state-dir: {error}"))?;
+        self.artifacts.put(&archive).map_err(|error| anyhow!("cannot store the artifact in --state-dir: {error}"))?;
         Ok(Package {
             digest: archive.digest,
             size: archive.bytes.len(),

@@ -3,12 +3,13 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use capx_controller::backoff::Backoff;
 use tokio::sync::{Notify, watch};
+use tokio::time::Instant;
 
 use super::reader::{Outcome, SourceReader};
 use super::{Compile, Failure, FluxSource, Origin, Reading};
 use crate::args::Args;
-use crate::backoff::Backoff;
 use crate::lock;
 use crate::metrics::Metrics;
 
@@ -51,30 +52,31 @@ impl<C: Compile> Follower<C> {
 
     async fn poll(&self, readings: watch::Sender<Reading<C::Output>>) {
         let longest = (self.interval * MOST_INTERVALS).min(LONGEST_PAUSE).max(self.interval);
-        let backoff = Backoff { first: self.interval, longest };
-        let mut failures = 0;
+        let backoff = Backoff::between(self.interval, longest);
+        let (mut failures, mut is_poked) = (0, false);
         loop {
-            let reader = self.reader.clone();
+            let (reader, began) = (self.reader.clone(), Instant::now());
             let outcome = tokio::task::spawn_blocking(move || lock(&reader).read()).await;
             let outcome = outcome.unwrap_or_else(|error| Err(Failure { revision: None, message: error.to_string() }));
             // A broken commit is fixed by another, so only a fetch that fails slows the search down.
             let is_unreachable = outcome.as_ref().is_err_and(|failure| failure.revision.is_none());
             self.metrics.source_read(outcome.is_ok());
-            readings.send_if_modified(|reading| absorb(reading, outcome));
+            let is_awaited = is_poked && outcome.is_ok();
+            readings.send_if_modified(|reading| absorb(reading, outcome, began) || is_awaited);
 
             let pause = if is_unreachable { backoff.pause(failures) } else { self.interval };
             failures = if is_unreachable { failures.saturating_add(1) } else { 0 };
-            _ = tokio::time::timeout(pause, self.poke.notified()).await;
+            is_poked = tokio::time::timeout(pause, self.poke.notified()).await.is_ok();
         }
     }
 }
 
 /// Gives whether `reading` changed.
-fn absorb<T>(reading: &mut Reading<T>, outcome: Outcome<T>) -> bool {
+fn absorb<T>(reading: &mut Reading<T>, outcome: Outcome<T>, began: Instant) -> bool {
     match outcome {
         Ok(good) => {
             let is_new = reading.good.as_ref().is_none_or(|known| !Arc::ptr_eq(&known.1, &good.1));
-            reading.good = Some(good);
+            (reading.good, reading.as_of) = (Some(good), Some(began));
             reading.failure.take().is_some() || is_new
         }
         Err(failure) if reading.failure.as_ref() == Some(&failure) => false,

@@ -6,10 +6,12 @@ mod reader;
 
 use std::sync::Arc;
 
-use capx_manifest::Object;
-use capx_planner::bundle::BundleOptions;
-use capx_planner::selector::LabelSelector;
-use capx_source::{Cache, Revision, Update};
+use capx_manifest::{Object, digest};
+use capx_planner::intent::grouping::BundleOptions;
+use capx_planner::model::selector::LabelSelector;
+use capx_source::{Cache, Revision, Update, display_url};
+use serde_json::json;
+use tokio::time::Instant;
 
 use crate::args::Args;
 pub use follower::Follower;
@@ -26,6 +28,8 @@ pub trait Compile: Send + 'static {
 /// The last good revision, and why no later one could be read.
 pub struct Reading<T> {
     pub good: Option<(Revision, Arc<T>)>,
+    /// When the last fetch began that found `good` to be the latest. What changed since may be of a newer commit.
+    pub as_of: Option<Instant>,
     pub failure: Option<Failure>,
 }
 
@@ -37,13 +41,13 @@ pub struct Failure {
 
 impl<T> Default for Reading<T> {
     fn default() -> Self {
-        Self { good: None, failure: None }
+        Self { good: None, as_of: None, failure: None }
     }
 }
 
 impl<T> Clone for Reading<T> {
     fn clone(&self) -> Self {
-        Self { good: self.good.clone(), failure: self.failure.clone() }
+        Self { good: self.good.clone(), as_of: self.as_of, failure: self.failure.clone() }
     }
 }
 
@@ -51,6 +55,8 @@ impl<T> Clone for Reading<T> {
 #[derive(Clone, Default)]
 pub struct Scope {
     pub source: String,
+    /// Stands for the repository and the ref, which sidecars of one source need not share.
+    pub origin: String,
     /// For objects that state none.
     pub default_namespace: Option<String>,
     pub only_namespace: Option<String>,
@@ -62,6 +68,7 @@ impl Scope {
     pub fn of(args: &Args, location: &str) -> Self {
         Self {
             source: args.source_name(location),
+            origin: digest(&json!([display_url(location), args.reference]))[..16].to_owned(),
             default_namespace: args.stated_namespace().map(str::to_owned),
             only_namespace: args.namespace.clone(),
             take_over: args.take_over,

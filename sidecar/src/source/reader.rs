@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use capx_controller::backoff::Backoff;
 use capx_source::{Cache, Revision};
 
 use super::origin::Version;
 use super::{Compile, Failure, Origin};
-use crate::backoff::Backoff;
 
 /// A build can fail for a passing reason, such as a remote base, but can also take minutes.
-const REBUILD: Backoff = Backoff { first: Duration::from_secs(10), longest: Duration::from_secs(300) };
+const REBUILD: Backoff = Backoff::between(Duration::from_secs(10), Duration::from_secs(300));
 
 pub type Outcome<T> = Result<(Revision, Arc<T>), Failure>;
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use capx_manifest::{Key, Object};
-use capx_planner::gate::{self, scheduler};
+use capx_planner::gate::scheduler;
 use capx_planner::model::action::Action;
 use capx_planner::model::notice::{Notice, RefusalKind};
 use capx_planner::model::observed::Observed;
@@ -16,7 +16,7 @@ use capx_planner::model::step::{Step, StepStatus};
 use capx_planner::model::value::diff::scrub;
 use capx_planner::model::{capi, keys};
 use capx_planner::output::Plan;
-use capx_planner::{Context, plan};
+use capx_planner::{Context, gate, plan};
 use jiff::Timestamp;
 use serde_json::json;
 use tokio::time::Instant;

@@ -157,7 +157,7 @@ impl Rollout {
         object
     }
 
-    /// A live Cluster as its own manifest, for commands that work on one without a ClusterRollout.
+    /// A live object as its own manifest, for commands that work on one without a ClusterRollout.
     pub fn standing_for(cluster: &Object) -> Self {
         let source = cluster.annotation(keys::SOURCE).unwrap_or_default().to_owned();
         let spec = RolloutSpec { source, objects: vec![cluster.clone()], ..RolloutSpec::default() };

@@ -59,7 +59,7 @@ pub fn forecast(rollouts: &[Rollout], observed: &dyn Observed, settings: &Settin
     let committed: Vec<Rollout> = rollouts.iter().map(|rollout| as_stored(rollout, observed)).collect();
     let mut overlay =
         Overlay { rollouts: committed.iter().map(|it| (it.key(), it)).collect(), ..Overlay::over(observed) };
-    let mut fleet = earlier_waves(&committed, observed, settings, now);
+    let mut fleet = stored_before(&committed, &committed.iter().map(Rollout::key).collect(), observed, settings, now);
     let mut plans = Vec::with_capacity(rollouts.len());
     for rollout in &committed {
         let plan = plan(rollout, Context::new(&overlay, settings, now, &fleet));
@@ -73,11 +73,20 @@ pub fn forecast(rollouts: &[Rollout], observed: &dyn Observed, settings: &Settin
     plans
 }
 
-/// The fleet that `rollouts` wait for, without a controller to ask: the other stored rollouts of their earlier waves.
+/// The fleet that `rollouts` wait for, without a controller to ask: the stored rollouts of their earlier waves.
 ///
 /// It knows no limit on the clusters that roll at once, which is a flag of the controller.
 pub fn earlier_waves(rollouts: &[Rollout], observed: &dyn Observed, settings: &Settings, now: Timestamp) -> Scheduler {
-    let own: BTreeSet<Key> = rollouts.iter().map(Rollout::key).collect();
+    stored_before(rollouts, &BTreeSet::new(), observed, settings, now)
+}
+
+fn stored_before(
+    rollouts: &[Rollout],
+    replaced: &BTreeSet<Key>,
+    observed: &dyn Observed,
+    settings: &Settings,
+    now: Timestamp,
+) -> Scheduler {
     let mut last_waves: BTreeMap<&str, i64> = BTreeMap::new();
     for rollout in rollouts.iter().filter(|rollout| rollout.is_of_cluster()) {
         let last = last_waves.entry(&rollout.spec.source).or_insert(i64::MIN);
@@ -87,7 +96,7 @@ pub fn earlier_waves(rollouts: &[Rollout], observed: &dyn Observed, settings: &S
     let reading = Overlay { makes_dry_runs: false, ..Overlay::over(observed) };
     observed.visit(rollout::GROUP, rollout::KIND, &Selector::All, &mut |stored| {
         let Some(last) =
-            last_waves.get(stored.str("spec.source").unwrap_or_default()).filter(|_| !own.contains(&stored.key()))
+            last_waves.get(stored.str("spec.source").unwrap_or_default()).filter(|_| !replaced.contains(&stored.key()))
         else {
             return;
         };

@@ -29,13 +29,8 @@ pub struct Request<'a> {
     context: Context<'a>,
 }
 
-/// The gate's answer to a command.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Answer {
-    Go(Permit),
-    Held(String),
-}
+/// The gate's answer to a command: its write, or what that waits for.
+pub type Answer = Result<Permit, String>;
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -71,10 +66,7 @@ impl<'a> Request<'a> {
 
     fn ask(self, change: Change, state: &ClusterState<'_>) -> Answer {
         let plan = self.plan(&[Change { is_provisional: true, ..change }], state);
-        match plan.writes.into_iter().find(|write| !write.is_bookkeeping()) {
-            Some(write) => Answer::Go(write),
-            None => Answer::Held(plan.message),
-        }
+        plan.writes.into_iter().find(|write| !write.is_bookkeeping()).ok_or(plan.message)
     }
 
     /// Why nothing may be done to the Cluster at all.

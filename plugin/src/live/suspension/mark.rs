@@ -1,7 +1,7 @@
 //! The patches that set and lift a suspension. They are merge patches, so that no apply undoes them.
 
 use capx_manifest::Object;
-use capx_planner::keys;
+use capx_planner::model::keys;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -1,10 +1,4 @@
-//! `suspend` and `resume`: the brake in an incident, and the go-ahead.
+//! A suspension: the brake in an incident.
 
-mod mark;
-mod resume;
-mod suspend;
-mod target;
-
-pub use resume::Resume;
-pub use suspend::Suspend;
-pub use target::Target;
+pub mod mark;
+pub mod target;

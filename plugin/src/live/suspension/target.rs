@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use capx_controller::{Api, Error as ApiError};
 use capx_manifest::{Key, Object};
-use capx_planner::rollout;
+use capx_planner::model::rollout;
 use clap::Args;
 use jiff::Timestamp;
 

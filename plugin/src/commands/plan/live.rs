@@ -1,0 +1,104 @@
+//! `plan` without `--base`: against the management cluster, with dry runs.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use capx_controller::pass_through::{Outcome, Skip};
+use capx_controller::{Api, Error as ApiError, Previews, Reader, pass_through};
+use capx_manifest::{Document, Object};
+use capx_planner::intent::layout::Layout;
+use capx_planner::model::notice::RefusalKind;
+use capx_planner::model::observed::Observed;
+use capx_planner::model::variables::{self, Secrets};
+use capx_planner::model::{capi, rollout};
+use capx_planner::output::Report;
+use capx_planner::predict;
+use capx_planner::predict::{Options, Tried, Verdict};
+
+use super::{PlanArgs, substituted};
+use crate::commands::wrap::DEFAULT_SOURCE;
+use crate::error::Result;
+use crate::live::Connection;
+use crate::ui::{Ui, printable};
+
+pub async fn report(args: &PlanArgs, connection: &Connection, options: Options<'_>, ui: &Ui) -> Result<Report> {
+    let variables = args.vars.load()?;
+    let management = connection.connect().await.map_err(|error| error.hint("to plan offline, give --base"))?;
+    let mut secrets = Secrets::default();
+    let documents = substituted(args.input.load(Some(&management.namespace))?, &variables, &mut secrets);
+    let options = Options::new(&management.namespace, options.selector, options.settings, options.now, &secrets);
+    let head = Layout::of(documents.iter().collect(), options.namespace);
+    let reader = Reader::new(management.api.clone(), only_namespace(&documents, options.namespace).as_deref());
+
+    let tried = try_pass_through(&management.api, &head, &secrets, ui).await;
+    let stated = |observed: &dyn Observed| {
+        predict::against_live(&head, observed, &options).and(predict::pass_through_live(&tried, observed, &options))
+    };
+    let stated = reader.read(Previews::DryRun, stated).await?;
+    Ok(stated.and(leaving(&args.input.paths, &reader, &head, &options).await?))
+}
+
+/// Only a directory of a Git work tree can be known to be all that a source holds.
+async fn leaving(paths: &[PathBuf], narrow: &Reader, head: &Layout<'_>, options: &Options<'_>) -> Result<Report> {
+    let directories = paths.iter().filter(|path| path.is_dir());
+    let read: Vec<PathBuf> = directories.filter_map(|path| capx_source::path_in_repository(path).ok()).collect();
+    if read.is_empty() {
+        return Ok(Report::default());
+    }
+    // Any number of repositories may share the name that `wrap` gives by default.
+    let is_read_whole = |source: &str| {
+        source != DEFAULT_SOURCE && read.iter().any(|it| Path::new(rollout::source_path(source)).starts_with(it))
+    };
+    let question = |observed: &dyn Observed| predict::leaving_live(head, &is_read_whole, observed, options);
+    // The cluster that leaves may be the last of its namespace.
+    match Reader::new(narrow.api().clone(), None).read(Previews::Predicted, question).await {
+        Err(ApiError::Forbidden { .. }) => Ok(narrow.read(Previews::Predicted, question).await?),
+        report => Ok(report?),
+    }
+}
+
+/// Dry-runs the objects that no rollout holds, and warns of those that cannot be judged.
+async fn try_pass_through<'a>(api: &Api, head: &Layout<'a>, secrets: &Secrets, ui: &Ui) -> Vec<Tried<'a>> {
+    let documents = head.pick(&head.parts.pass_through);
+    let objects: Vec<Object> = documents.iter().map(|document| document.object.clone()).collect();
+    let outcomes = pass_through::apply(api, &objects, head.namespace, true).await;
+    let mut tried = Vec::new();
+    for (document, (key, outcome)) in documents.into_iter().zip(outcomes) {
+        match verdict(&document.object, outcome) {
+            Ok(verdict) => tried.extend(verdict.map(|verdict| Tried::new(document, key, verdict))),
+            Err(why) => {
+                ui.warning(printable(&secrets.mask(&format!("{}: {key} is not compared: {why}", document.origin))))
+            }
+        }
+    }
+    tried
+}
+
+/// `None` for an object that stays as it is; an error says why nothing is known.
+fn verdict(object: &Object, outcome: Outcome) -> Result<Option<Verdict>, String> {
+    let has_variables = !variables::is_exempt(object) && variables::is_affected(&object.0);
+    Ok(Some(match outcome {
+        Outcome::Unchanged => return Ok(None),
+        // Its CRD may come with the same commit.
+        Outcome::Created | Outcome::Failed(ApiError::NotServed { .. }) => Verdict::Created,
+        Outcome::Updated => Verdict::Changed,
+        Outcome::Skipped(why @ Skip::Managed) => {
+            Verdict::Refused { kind: RefusalKind::MissingReference, message: why.to_string() }
+        }
+        Outcome::Failed(ApiError::Refused(_)) if has_variables => return Err("a variable in it has no value".into()),
+        Outcome::Failed(ApiError::Refused(message)) => Verdict::Refused { kind: RefusalKind::Server, message },
+        Outcome::Skipped(why) => return Err(why.to_string()),
+        Outcome::Failed(error) => return Err(error.to_string()),
+    }))
+}
+
+/// Manifests that stay in one namespace need rights in that one only.
+fn only_namespace(documents: &[Document], default: &str) -> Option<String> {
+    let mut namespaces = BTreeSet::new();
+    for subject in documents.iter().map(|it| &it.object).filter(|object| rollout::is_subject(&object.key())) {
+        let own = if subject.namespace().is_empty() { default } else { subject.namespace() };
+        namespaces.insert(own.to_owned());
+        namespaces.extend(capi::class_of(subject, own).map(|class| class.namespace));
+    }
+    namespaces.pop_first().filter(|_| namespaces.is_empty())
+}

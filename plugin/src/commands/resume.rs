@@ -1,0 +1,175 @@
+//! `resume`.
+
+use capx_controller::rollout_status::RolloutStatus;
+use capx_controller::{Api, Error as ApiError, Previews, Reader};
+use capx_manifest::Object;
+use capx_planner::model::observed::Observed;
+use capx_planner::model::rollout::{self, Rollout};
+use capx_planner::model::state::State;
+use capx_planner::model::step::{Step, StepStatus};
+use capx_planner::model::wait::Wait;
+use capx_planner::model::{capi, keys};
+use capx_planner::output::Plan;
+use capx_planner::{Context, plan};
+use clap::Args;
+use futures::{StreamExt, TryStreamExt, stream};
+use jiff::Timestamp;
+
+use crate::error::{Outcome, Result};
+use crate::live::connection::Management;
+use crate::live::suspension::mark;
+use crate::live::suspension::target::{AT_ONCE, Choice, Target};
+use crate::live::text::{self, Node, Text};
+use crate::live::{describe, fleet, scope};
+use crate::settings::SettingsArgs;
+use crate::ui::{Tone, Ui};
+
+#[derive(Debug, Args)]
+pub struct Resume {
+    #[command(flatten)]
+    choice: Choice,
+    /// Only show what would go ahead
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    settings: SettingsArgs,
+}
+
+struct Decision<'a> {
+    target: &'a Target,
+    plan: Option<Plan>,
+    /// The steps once its questions are answered.
+    steps: Vec<Step>,
+    /// Agreeing to what capx asks takes the cluster's name: `--all` only lifts suspensions.
+    is_named: bool,
+}
+
+impl Resume {
+    pub async fn run(self, management: Management, ui: &Ui) -> Result<Outcome> {
+        let is_named = !self.choice.all;
+        let mut targets = self.choice.targets(&management).await?;
+        targets.retain(|target| is_named || target.is_suspended() || may_ask(target));
+        let plans = self.plan(&management.api, &targets).await?;
+        let decisions = targets.iter().zip(plans).map(|(target, plans)| {
+            let (plan, steps) = plans.unzip();
+            Decision { target, plan, steps: steps.unwrap_or_default(), is_named }
+        });
+        let decisions: Vec<Decision<'_>> = decisions.collect();
+        text::print(ui, decisions.iter().flat_map(|decision| decision.describe().lines()))?;
+
+        let resumed: Vec<_> = decisions.iter().map(Decision::patches).filter(|patches| !patches.is_empty()).collect();
+        let count = resumed.len();
+        if count == 0 || self.dry_run {
+            ui.note(Text::plain(if count == 0 { "Nothing to resume." } else { "Dry run: nothing is resumed." }).into());
+            return Ok(Outcome::Success);
+        }
+        let writes = stream::iter(resumed).map(|patches| write(&management.api, patches));
+        writes.buffer_unordered(AT_ONCE).try_collect::<()>().await?;
+        ui.note(Text::new(Tone::Good, if is_named { "Resumed.".into() } else { format!("Resumed {count}.") }).into());
+        Ok(Outcome::Success)
+    }
+
+    /// One for each target; `None` without a ClusterRollout that can be read.
+    async fn plan(&self, api: &Api, targets: &[Target]) -> Result<Vec<Option<(Plan, Vec<Step>)>>> {
+        let (settings, now) = (&self.settings.load()?, Timestamp::now());
+        let rollouts: Vec<Option<Rollout>> =
+            targets.iter().map(|target| Rollout::from_object(target.rollout.as_ref()?).ok()).collect();
+        let known: Vec<Rollout> = rollouts.iter().flatten().cloned().collect();
+        let (namespace, fleet) = (scope::shared_namespace(&known), fleet::before(api, &known, settings).await?);
+        let plan_each = |observed: &dyn Observed| {
+            let context = Context::new(observed, settings, now, &fleet);
+            let plan_one = |rollout: &Rollout| {
+                let asking = plan(rollout, context);
+                let mut answered = rollout.clone();
+                answered.resumed = asking.resume_token.clone().filter(|_| !self.choice.all);
+                let steps =
+                    if answered.resumed.is_some() { plan(&answered, context).steps } else { asking.steps.clone() };
+                (asking, steps)
+            };
+            rollouts.iter().map(|rollout| rollout.as_ref().map(plan_one)).collect()
+        };
+        Ok(Reader::new(api.clone(), namespace.as_deref()).read(Previews::DryRun, plan_each).await?)
+    }
+}
+
+fn may_ask(target: &Target) -> bool {
+    target.rollout.as_ref().and_then(RolloutStatus::of).is_some_and(|status| status.resume_token.is_some())
+}
+
+async fn write(api: &Api, patches: Vec<(&Object, Object)>) -> Result<(), ApiError> {
+    for (object, patch) in patches {
+        api.patch(object, &patch.0).await?;
+    }
+    Ok(())
+}
+
+impl Decision<'_> {
+    fn token(&self) -> Option<&str> {
+        self.plan.as_ref()?.resume_token.as_deref()
+    }
+
+    /// A Cluster that capx has never seen, whose manifests only the next `apply` knows.
+    fn unseen(&self) -> Option<&Object> {
+        let is_free = self.is_named && self.target.rollout.is_none() && !self.target.is_suspended();
+        self.target.cluster.as_ref().filter(|it| is_free && !it.is_deleting() && it.annotation(keys::SOURCE).is_none())
+    }
+
+    /// In order: the Cluster's mark goes last, as it is the one that says whether to unpause.
+    fn patches(&self) -> Vec<(&Object, Object)> {
+        let Target { cluster, rollout, .. } = self.target;
+        let agreed = rollout.as_ref().zip(self.token().filter(|_| self.is_named));
+        let agreed = agreed.or(self.unseen().map(|cluster| (cluster, keys::RESUMED_ANY)));
+        let agreement = agreed.map(|(object, token)| (object, mark::annotate(keys::RESUMED, token)));
+        let lifts = rollout.iter().chain(cluster).filter_map(|object| Some((object, mark::lift(object)?)));
+        agreement.into_iter().chain(lifts).collect()
+    }
+
+    fn describe(&self) -> Node {
+        let Target { subject, cluster, .. } = self.target;
+        let goes_ahead = !self.patches().is_empty() && (self.is_named || self.token().is_none());
+        let steps = self.steps.iter().cloned().map(|mut step| {
+            if goes_ahead && step.status == (StepStatus::Waiting { wait: Wait::Resume }) {
+                step.status = StepStatus::Ready;
+            }
+            step
+        });
+        let unpauses = cluster.as_ref().is_some_and(mark::has_paused);
+        let stays_paused = cluster.as_ref().is_some_and(|cluster| {
+            if unpauses { cluster.annotation(capi::PAUSED).is_some() } else { capi::is_paused(cluster) }
+        });
+        Node::from(Text::new(Tone::Heading, subject))
+            .with(self.summary())
+            .with(unpauses.then(|| Text::plain("unpause it: Cluster API carries on")))
+            .with(stays_paused.then(|| Text::new(Tone::Warning, "it stays paused, as `suspend` did not pause it")))
+            .with(self.plan.iter().flat_map(|plan| &plan.refusals).map(describe::refusal))
+            .with(steps.map(|step| describe::step(&step)))
+    }
+
+    fn summary(&self) -> Vec<Text> {
+        let mut lines = Vec::from_iter(self.target.is_suspended().then(|| Text::plain("lift the suspension")));
+        let own = rollout::key_for(&self.target.subject);
+        let is_vanished = self.plan.as_ref().is_some_and(|plan| plan.state == State::Vanished);
+        let is_given_up = |step: &Step| matches!(step.status, StepStatus::Waiting { wait: Wait::GivenUp { .. } });
+        let question = if is_vanished {
+            "create it anew, though it was deleted or moved away"
+        } else if self.plan.iter().flat_map(|plan| &plan.steps).any(is_given_up) {
+            "roll out an edit that an earlier wave gave up"
+        } else {
+            "roll out how Git differs"
+        };
+        lines.extend(match (self.token(), &self.plan) {
+            (Some(_), _) if self.is_named => Some(Text::new(Tone::Warning, question)),
+            (Some(_), _) => {
+                let command = format!("kubectl capx resume {} -n {}", own.name, own.namespace);
+                Some(Text::new(Tone::Warning, format!("--all does not {question}; for that, run `{command}`")))
+            }
+            _ if self.unseen().is_some() => {
+                Some(Text::new(Tone::Warning, "when capx first sees it, replace whatever differs from the manifests"))
+            }
+            _ if !lines.is_empty() => None,
+            (_, Some(plan)) => Some(Text::plain(format!("it is {}, and does not wait for `resume`", plan.state))),
+            (_, None) => Some(Text::plain("it is not suspended; if an `apply` asks to resume, give that --resume")),
+        });
+        lines
+    }
+}

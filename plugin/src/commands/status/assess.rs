@@ -1,0 +1,122 @@
+//! One entry of the report, from what runs and from what its ClusterRollout says.
+
+use std::sync::Arc;
+
+use capx_controller::rollout_status::RolloutStatus;
+use capx_manifest::{Key, Object};
+use capx_planner::gate::fleet::Fleet;
+use capx_planner::model::notice::Notice;
+use capx_planner::model::observed::Observed;
+use capx_planner::model::rollout::{self, Rollout};
+use capx_planner::model::settings::Settings;
+use capx_planner::model::state::State;
+use capx_planner::model::{capi, keys};
+use capx_planner::request::Request;
+use capx_planner::{Context, plan};
+use jiff::Timestamp;
+
+use super::report::{Entry, ManagedBy, Source, Standing};
+
+#[derive(Clone, Copy)]
+pub struct Assessor<'a> {
+    pub settings: &'a Settings,
+    pub now: Timestamp,
+    pub fleet: &'a (dyn Fleet + Sync),
+    /// Without the right to list ClusterRollouts, no Cluster can be called an orphan.
+    pub sees_rollouts: bool,
+}
+
+impl Assessor<'_> {
+    /// `subject` is a Cluster or a ClusterClass.
+    pub fn assess(self, subject: &Key, observed: &dyn Observed) -> Entry {
+        let live = observed.get(subject, None);
+        let mut entry = Entry::new(&subject.namespace, &subject.name);
+        if let Some(live) = &live {
+            entry.source = live.annotation(keys::SOURCE).map(str::to_owned);
+            if subject.kind == capi::CLUSTER {
+                self.add_cluster(&mut entry, live, observed);
+            }
+        }
+        match (observed.get(&rollout::key_for(subject), None), &entry.source) {
+            (Some(stored), _) => self.add_rollout(&mut entry, &stored, live.as_deref(), observed),
+            (None, None) => {}
+            (None, Some(source)) if source.starts_with(rollout::APPLY_SOURCE) => entry.managed_by = ManagedBy::Apply,
+            (None, Some(_)) if !self.sees_rollouts => entry.managed_by = ManagedBy::Rollout,
+            (None, Some(_)) if entry.state == Standing::Is(State::Deleting) => {}
+            (None, Some(source)) => {
+                entry.message = format!(
+                    "orphaned: it has left {source}, and keeps running. Put it back, delete the Cluster, or run \
+                     `kubectl capx release {} -n {} --finish`.",
+                    subject.name, subject.namespace
+                );
+                entry.state = Standing::Orphaned;
+            }
+        }
+        entry
+    }
+
+    fn add_cluster(self, entry: &mut Entry, cluster: &Arc<Object>, observed: &dyn Observed) {
+        let found = Request::new(cluster, None, Context::new(observed, self.settings, self.now, self.fleet)).status();
+        (entry.control_plane, entry.pools, entry.spread) = (found.control_plane, found.pools, found.spread);
+        (entry.bastion, entry.notices) = (found.bastion, found.notices);
+        entry.class = capi::class_of(cluster, cluster.namespace()).map(|class| class.name);
+        (entry.state, entry.message) = (Standing::Is(found.state), found.message);
+    }
+
+    fn add_rollout(self, entry: &mut Entry, stored: &Object, live: Option<&Object>, observed: &dyn Observed) {
+        entry.managed_by = ManagedBy::Rollout;
+        entry.source = stored.str("spec.source").filter(|it| !it.is_empty()).map(str::to_owned).or(entry.source.take());
+        entry.revision = stored.annotation(keys::REVISION).map(str::to_owned);
+        let reported = RolloutStatus::of(stored).filter(|status| is_current(status, stored, live));
+        entry.predicted = reported.is_none();
+        let status = reported.unwrap_or_else(|| self.predict(stored, observed));
+
+        // At first sight, only the server can tell its own defaults from a difference.
+        if entry.predicted && status.state == State::NeedsResume {
+            (entry.state, entry.message) = (Standing::Is(State::Waiting), "it is not yet adopted".into());
+        // A status can be older than the machines, or its controller gone.
+        } else if status.state != State::Ready || entry.is_ready() {
+            (entry.state, entry.message) = (Standing::Is(status.state), status.message);
+        }
+        let is_new =
+            |notice: &Notice| !entry.notices.iter().any(|it| (it.kind, &it.object) == (notice.kind, &notice.object));
+        let notices: Vec<_> = status.notices.into_iter().filter(is_new).collect();
+        entry.notices.extend(notices);
+        (entry.steps, entry.refusals, entry.recent) = (status.steps, status.refusals, status.recent);
+    }
+
+    fn predict(self, stored: &Object, observed: &dyn Observed) -> RolloutStatus {
+        match Rollout::from_object(stored) {
+            Ok(rollout) => {
+                let context = Context::new(observed, self.settings, self.now, self.fleet);
+                RolloutStatus::from_plan(stored, &plan(&rollout, context), false)
+            }
+            Err(error) => {
+                let refusal = capx_controller::Error::Refused(format!("its ClusterRollout cannot be read: {error}"));
+                RolloutStatus::from_error(stored, &refusal)
+            }
+        }
+    }
+}
+
+/// Neither a suspension nor the loss of the Cluster changes the generation.
+fn is_current(status: &RolloutStatus, stored: &Object, live: Option<&Object>) -> bool {
+    let is_suspended = live.into_iter().chain([stored]).any(|it| it.annotation(keys::SUSPENDED).is_some());
+    status.is_current(stored)
+        && match status.state {
+            State::Suspended => is_suspended,
+            State::Ready => !is_suspended && live.is_some(),
+            State::Progressing | State::Waiting => !is_suspended,
+            _ => true,
+        }
+}
+
+/// Whether a source bears on a view of `entries`. `namespace` is the view's, where it shows a whole one.
+pub fn concerns(source: &Source, entries: &[&Entry], namespace: Option<&str>) -> bool {
+    let mut written = source.record.rollouts.iter().filter_map(|rollout| rollout.split_once('/'));
+    // One that never synced cannot say where its clusters go, and may be why there are none.
+    let may_be_missed = entries.is_empty() && source.record.rollouts.is_empty() && source.record.error.is_some();
+    may_be_missed
+        || entries.iter().any(|entry| entry.source.as_ref() == Some(&source.record.source))
+        || namespace.is_some_and(|namespace| source.namespace == namespace || written.any(|it| it.0 == namespace))
+}

@@ -1,0 +1,122 @@
+//! What `status` says, as data. Its JSON is public.
+
+use capx_controller::rollout_status::Recent;
+use capx_controller::source_record::SourceRecord;
+use capx_planner::model::notice::{Notice, Refusal};
+use capx_planner::model::placement::Spread;
+use capx_planner::model::state::State;
+use capx_planner::model::step::Step;
+use capx_planner::observe::bastion::Bastion;
+use capx_planner::output::GroupStatus;
+use serde::Serialize;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Report {
+    pub clusters: Vec<Entry>,
+    pub classes: Vec<Entry>,
+    pub sources: Vec<Source>,
+    /// Kinds that may not be listed, and without which the rest may be wrong.
+    pub warnings: Vec<String>,
+}
+
+impl Report {
+    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.clusters.iter().chain(&self.classes)
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.entries().all(Entry::is_ready) && self.sources.iter().all(|source| source.record.error.is_none())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Source {
+    pub namespace: String,
+    pub name: String,
+    #[serde(flatten)]
+    pub record: SourceRecord,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub enum Standing {
+    /// It keeps running, but the ClusterRollout that managed it is gone.
+    Orphaned,
+    #[serde(untagged)]
+    Is(State),
+}
+
+impl std::fmt::Display for Standing {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Orphaned => f.write_str("Orphaned"),
+            Self::Is(state) => state.fmt(f),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum ManagedBy {
+    Rollout,
+    Apply,
+    None,
+}
+
+/// A Cluster or a ClusterClass: live, or so far only in a ClusterRollout.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    pub namespace: String,
+    pub name: String,
+    pub state: Standing,
+    pub message: String,
+    pub managed_by: ManagedBy,
+    /// No controller has seen its ClusterRollout as it is now, so the steps are a prediction.
+    pub predicted: bool,
+    pub source: Option<String>,
+    /// The commit that last changed it.
+    pub revision: Option<String>,
+    /// The live ClusterClass of a Cluster that has one.
+    pub class: Option<String>,
+    pub control_plane: Option<GroupStatus>,
+    pub pools: Vec<GroupStatus>,
+    pub spread: Option<Spread>,
+    pub bastion: Option<Bastion>,
+    pub steps: Vec<Step>,
+    pub refusals: Vec<Refusal>,
+    pub notices: Vec<Notice>,
+    pub recent: Vec<Recent>,
+}
+
+impl Entry {
+    /// Unmanaged and Ready, with nothing in it.
+    pub fn new(namespace: &str, name: &str) -> Self {
+        Self {
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            state: Standing::Is(State::Ready),
+            message: "its machines match their specs".to_owned(),
+            managed_by: ManagedBy::None,
+            predicted: false,
+            source: None,
+            revision: None,
+            class: None,
+            control_plane: None,
+            pools: Vec::new(),
+            spread: None,
+            bastion: None,
+            steps: Vec::new(),
+            refusals: Vec::new(),
+            notices: Vec::new(),
+            recent: Vec::new(),
+        }
+    }
+
+    pub fn is_ready(&self) -> bool {
+        self.state == Standing::Is(State::Ready)
+    }
+
+    pub fn groups(&self) -> impl Iterator<Item = &GroupStatus> {
+        self.control_plane.iter().chain(&self.pools)
+    }
+}

@@ -1,0 +1,66 @@
+//! `wrap`.
+
+use capx_manifest::Object;
+use capx_planner::intent::grouping::BundleOptions;
+use capx_planner::intent::wrap::{WrapOptions, wrap};
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+
+use crate::error::{Outcome, Result};
+use crate::input::{Input, Selection};
+use crate::offline::argocd::Application;
+use crate::offline::refuse;
+use crate::output::Format;
+use crate::ui::{Ui, printable};
+
+pub const DEFAULT_SOURCE: &str = "wrap";
+
+#[derive(Debug, Args)]
+pub struct WrapArgs {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    selection: Selection,
+    /// Names where the objects come from; a cluster has one source [default: argocd:APPLICATION under Argo CD, or wrap]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    source: Option<String>,
+    /// Take clusters that another source manages
+    #[arg(long)]
+    take_over: bool,
+    /// Flux will substitute variables in the output: escape the objects that have substitution disabled
+    #[arg(long)]
+    escape_variables: bool,
+    /// The format of the manifests
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    output: Format,
+}
+
+pub fn run(args: WrapArgs, namespace: Option<&str>, ui: &Ui) -> Result<Outcome> {
+    let application = Application::from_environment()?;
+    let namespace = namespace.or(application.namespace.as_deref());
+    let selection = Selection { selector: args.selection.selector.or(application.selector) };
+    let input = Input {
+        paths: args.input.paths,
+        helm_release: args.input.helm_release.or(application.helm_release),
+        helm_values: [application.helm_values, args.input.helm_values].concat(),
+        helm_set: [application.helm_set, args.input.helm_set].concat(),
+    };
+    let bundle = BundleOptions {
+        source: args.source.as_deref().or(application.source.as_deref()).unwrap_or(DEFAULT_SOURCE),
+        namespace,
+        take_over: args.take_over || application.take_over,
+        revision: None,
+        selector: Some(&|object: &Object| selection.selects(object)),
+    };
+    let options = WrapOptions { bundle, escape_variables: args.escape_variables, sync_waves: true };
+    let wrapped = wrap(&input.load(namespace)?, &options).map_err(|findings| refuse(&findings))?;
+
+    for finding in wrapped.findings.iter().filter(|finding| finding.is_error()) {
+        ui.warning(format!("will be refused: {}", printable(&finding.to_string())));
+    }
+    if wrapped.rollouts.is_empty() {
+        ui.warning("no Cluster or ClusterClass was wrapped; check the path and the selector");
+    }
+    args.output.print_objects(ui, &wrapped.objects)?;
+    Ok(Outcome::Success)
+}
