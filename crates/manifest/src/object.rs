@@ -85,7 +85,8 @@ impl Object {
 
     /// The value at `path`; an explicit null counts as absent.
     pub fn get(&self, path: &str) -> Option<&Value> {
-        path.split('.').try_fold(&self.0, |value, key| value.get(key)).filter(|value| !value.is_null())
+        let mut keys = path.as_bytes().split(|byte| *byte == b'.');
+        keys.try_fold(&self.0, member).filter(|value| !value.is_null())
     }
 
     pub fn get_mut(&mut self, path: &str) -> Option<&mut Value> {
@@ -154,5 +155,13 @@ fn slot<'v, 'k>(root: &'v mut Value, keys: impl IntoIterator<Item = &'k str>) ->
 impl From<Value> for Object {
     fn from(value: Value) -> Self {
         Self(value)
+    }
+}
+
+/// Planning is mostly lookups in small maps, where comparing lengths beats the tree's search.
+fn member<'v>(value: &'v Value, key: &[u8]) -> Option<&'v Value> {
+    match value.as_object()? {
+        small if small.len() <= 12 => small.iter().find(|(own, _)| own.as_bytes() == key).map(|(_, found)| found),
+        large => large.get(str::from_utf8(key).ok()?),
     }
 }

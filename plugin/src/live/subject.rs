@@ -44,7 +44,7 @@ impl<'a> Subject<'a> {
             let context = Context::new(observed, self.settings, now, &self.fleet);
             let request = Request::new(&self.cluster, self.rollout.as_ref(), context);
             match request.halt() {
-                Some(why) => Err(format!("{} is left alone: {why}", self.cluster.key())),
+                Some(why) => Err(format!("{} {why}", self.cluster.key())),
                 None => Ok(question(request, observed)),
             }
         };

@@ -219,7 +219,8 @@ mod tests {
             ("b.yaml", Some(cluster("b", "{paused: true}")), vec!["b"]),
             ("class.yaml", Some(class("two")), vec!["c", "shared.class"]),
             ("pool.yaml", Some(pool("b")), vec!["a", "b"]),
-            ("b.yaml", None, vec![]),
+            // Its pool is left without a Cluster, and could be any other's.
+            ("b.yaml", None, vec!["a", "c"]),
             ("class.yaml", None, vec!["c"]),
         ];
         for (path, content, expected) in edits {

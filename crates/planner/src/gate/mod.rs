@@ -1,5 +1,6 @@
 //! The one place that decides whether a change goes ahead, whichever command, kind of cluster or repair asks for it.
 
+mod activity;
 mod admission;
 mod consent;
 mod demand;
@@ -24,11 +25,12 @@ use crate::change::protection::protections;
 use crate::intent::Intent;
 use crate::model::action::Action;
 use crate::model::notice::{Notice, Refusal, RefusalKind};
-use crate::model::state::{Activity, State};
-use crate::model::step::{Step, StepStatus};
+use crate::model::state::State;
+use crate::model::step::Step;
 use crate::model::wait::Wait;
 use crate::model::{capi, keys};
 use crate::observe::ClusterState;
+use activity::{Underway, activity};
 use consent::{Consent, Questions};
 use demand::Demand;
 use fleet::{Fleet, Standing};
@@ -37,7 +39,7 @@ use order::Order;
 pub use permit::{Permit, unused_copies};
 pub use queue::Queued;
 pub use retire::{deletes_on_removal, retire};
-use turnstile::{Turn, Turnstile};
+use turnstile::Turnstile;
 
 /// The gate's answer for one rollout.
 pub(crate) struct Gated {
@@ -84,13 +86,14 @@ pub(crate) fn gate(changes: &[Change], intent: &Intent<'_>, state: &ClusterState
     let acts = writes.iter().any(|write| !write.is_bookkeeping());
     let tokens: BTreeSet<&str> =
         questions.open_tokens().chain(halt.iter().filter_map(|it| it.token.as_deref())).collect();
+    let underway = Underway::of(changes, state, turn);
     let is_stuck = !outcome.refusals.is_empty() || questions.halting().is_some();
     Gated {
         resume_token: (!tokens.is_empty()).then(|| Vec::from_iter(tokens).join(",")),
         needs_turn: turn.is_taken && acts,
         spends_resume: questions.recreation.is_some() && acts,
         standing: Standing {
-            activity: activity(changes, turn, halt.as_ref(), is_stuck),
+            activity: activity(changes, turn, underway, halt.as_ref(), is_stuck),
             edits: demand.unfinished_edits(changes),
             asked: demand.asked(),
             unwritten: queued
@@ -99,7 +102,7 @@ pub(crate) fn gate(changes: &[Change], intent: &Intent<'_>, state: &ClusterState
         steps: outcome.steps,
         notices: outcome.notices,
         refusals: outcome.refusals,
-        recheck_at: outcome.recheck_at,
+        recheck_at: outcome.recheck_at.into_iter().chain(underway.ends_at()).min(),
         writes,
         halt,
     }
@@ -141,23 +144,4 @@ fn protections_first(
         && halt.is_none_or(|it| !matches!(it.state, State::Deleting | State::Waiting));
     let protections = if is_trusted { protections(intent.rollout, state.observed) } else { Vec::new() };
     if protections.is_empty() { writes } else { protections.into_iter().map(Permit::bookkeeping).collect() }
-}
-
-fn activity(changes: &[Change], turn: Turn, halt: Option<&Halt>, is_stuck: bool) -> Activity {
-    // A turn that is only held between two steps is given back while an earlier wave may need it.
-    let has_turn = turn.is_taken || (turn.is_kept && !turn.is_awaited) || changes.iter().any(|it| it.is_underway);
-    let is_unfinished = |change: &Change| {
-        let counts = |step: &Step| match step.status {
-            StepStatus::Stalled { .. } => true,
-            StepStatus::Ready if change.scheduled_for.is_some() => false,
-            _ => step.takes_away(),
-        };
-        change.is_provisional || change.steps.iter().any(counts)
-    };
-    match halt.map(|halt| halt.state) {
-        Some(State::Vanished | State::Deleting) => Activity::Idle,
-        _ if has_turn => Activity::Rolling,
-        _ if is_stuck || changes.iter().flat_map(Change::levels).any(is_unfinished) => Activity::Pending,
-        _ => Activity::Idle,
-    }
 }

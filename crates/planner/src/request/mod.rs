@@ -69,10 +69,10 @@ impl<'a> Request<'a> {
         plan.writes.into_iter().find(|write| !write.is_bookkeeping()).ok_or(plan.message)
     }
 
-    /// Why nothing may be done to the Cluster at all.
+    /// Why nothing may be done to the Cluster at all, in words that follow its name.
     pub fn halt(self) -> Option<String> {
         let plan = self.plan(&[], &self.observe());
-        (plan.state != State::Ready).then_some(plan.message)
+        (plan.state != State::Ready).then(|| format!("is {}: {}", plan.state.to_string().to_lowercase(), plan.message))
     }
 
     pub fn status(self) -> ClusterStatus {

@@ -71,9 +71,27 @@ proptest! {
         prop_assert_eq!(substituted(escaped), original);
     }
 
+    /// The forms mean what they mean in a POSIX shell, for a word that is no pattern.
     #[test]
-    fn any_expression_gives_a_string_again(inside in "[${}VN:=#%/^,0-9é-]{0,12}") {
-        let result = substituted(json!({"field": format!("${{V{inside}}}\n")}));
-        prop_assert!(result["field"].is_string());
+    fn a_default_a_prefix_and_a_suffix_read_as_in_a_shell(word in "[v0-9.]{1,3}") {
+        let read = |expression: String| substituted(json!({"field": format!("<${{{expression}}}>")}))["field"].clone();
+        let value = "v1.33.4";
+        for (expression, expected) in [
+            (format!("V:={word}"), value),
+            (format!("EMPTY:-{word}"), &word),
+            (format!("UNSET:={word}"), &word),
+            (format!("V#{word}"), value.strip_prefix(&word).unwrap_or(value)),
+            (format!("V%{word}"), value.strip_suffix(&word).unwrap_or(value)),
+            (format!("V//{word}/x"), &value.replace(&word, "x")),
+        ] {
+            prop_assert_eq!(read(expression), json!(format!("<{expected}>")));
+        }
+    }
+
+    #[test]
+    fn no_expression_harms_the_text_around_it(inside in "[${}VN:=#%/^,0-9é-]{0,12}") {
+        let result = substituted(json!({"field": format!("before ${{V{inside}}} after\n")}));
+        let text = result["field"].as_str().unwrap();
+        prop_assert!(text.starts_with("before ") && text.ends_with(" after\n"), "{}", text);
     }
 }
