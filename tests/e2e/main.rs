@@ -6,6 +6,7 @@ mod classes;
 mod commands;
 mod faults;
 mod flux;
+mod gate;
 mod leaving;
 mod rotation;
 mod sandbox;

@@ -61,7 +61,7 @@ fn one_edit_gives_one_code_at_its_line() {
         ("error", "version-skew", "workers.yaml", "v1.33.4", "v1.34.0"),
         ("error", "invalid-annotation", "cluster.yaml", "spec:\n", "  annotations: {capx.dev/wave: first}\nspec:\n"),
         ("warning", "pinned-minor", "workers.yaml", "v1.33.4", "v1.32.0"),
-        ("warning", "no-cluster", "workers.yaml", "clusterName: demo", "clusterName: dmeo"),
+        ("error", "likely-slip", "workers.yaml", "clusterName: demo", "clusterName: dmeo"),
         ("warning", "image-version", "workers.yaml", "id: ami-1e749f67", "name: ubuntu-22.04.1-kube-v1.32.9"),
         ("warning", "image-version", "workers.yaml", "id: ami-1e749f67", "name: node-v1-33-2"),
         ("warning", "variable-in-hash", "workers.yaml", "t3.large", "${SIZE}"),
@@ -155,7 +155,8 @@ fn a_setting_that_capx_would_not_read_is_flagged() {
     let workspace = edited("plain", "control-plane.yaml", "annotations:\n", "annotations:\n    capx.dev/order: '1'\n");
     assert_finds(&workspace, "warning", "ignored-setting", "control-plane.yaml", "capx.dev/order");
     assert_clean(&with("cluster.yaml", "annotations: {capx.dev/wave: '1', capx.dev/source: exported}"));
-    assert_clean(&with("workers.yaml", "annotations: {capx.dev/urgent: 'true'}"));
+    let urgent = "annotations: {capx.dev/urgent: 'true'}";
+    assert_finds(&with("workers.yaml", urgent), "warning", "urgent-pool", "workers.yaml", urgent);
 }
 
 #[test]

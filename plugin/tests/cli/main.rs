@@ -7,6 +7,7 @@ mod live_plan;
 mod markdown;
 mod plan;
 mod reference;
+mod removals;
 mod render;
 mod shell;
 mod support;

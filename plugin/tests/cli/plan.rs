@@ -26,7 +26,7 @@ fn it_shows_ordered_steps_with_their_causes() {
            AWSMachineTemplate demo-workers spec.template.spec.instanceType: t3.large → t3.xlarge
       4. delete MachineDeployment demo-batch with 1 machine (waits for the rest to be ready)
 
-    Plan: 1 cluster changed, 3 machines replaced, 1 bastion recreated.
+    Plan: 1 cluster changed, 3 machines replaced, 1 machine removed, 1 bastion recreated.
     ");
 }
 
@@ -35,7 +35,7 @@ fn its_json_is_public_and_its_yaml_says_the_same() {
     let workspace = with_larger_workers();
     let expected = json!({
         "summary": {
-            "changed": true, "machinesReplaced": 2, "atLeast": false, "unknownCounts": 0, "bastionsRecreated": 0,
+            "changed": true, "machinesReplaced": 2, "machinesRemoved": 0, "removedAtLeast": false, "atLeast": false, "unknownCounts": 0, "bastionsRecreated": 0,
             "clustersChanged": 1, "clustersOrphaned": 0, "clustersDeleted": 0, "refusals": 0,
         },
         "classes": [],

@@ -87,7 +87,7 @@ fn kubectl_and_shells_complete_commands_flags_and_values() {
         run(kubectl.env("PATH", &path).args(["__complete", "capx"]).args(words.split(' ')), "").exits(0).stdout
     };
     assert_eq!(complete("pl"), "plan\n:4\n");
-    assert_eq!(complete("plan --max"), "--max-replacements\n:4\n");
+    assert_eq!(complete("plan --max"), "--max-replacements\n--max-removals\n:4\n");
     assert_eq!(complete("plan -o "), "json\nyaml\nmarkdown\n:4\n");
     assert_eq!(complete("check -f new/wo"), "new/workers.yaml\n:4\n");
 

@@ -2,6 +2,7 @@
 
 mod git;
 mod leadership;
+mod rivals;
 mod scope;
 mod syncing;
 

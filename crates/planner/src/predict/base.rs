@@ -19,11 +19,11 @@ use crate::output::{Entry, Fate, Located, PassThrough, Report};
 
 /// The two sides may share documents. Only the clusters that differ are planned.
 ///
-/// `skipped` are the files of `head` that hold something other than manifests.
+/// `skipped` are the files of `head` that hold something other than manifests, each by its name in `base`.
 pub fn against_base(
     base: Vec<&Document>,
     head: Vec<&Document>,
-    skipped: &BTreeSet<&str>,
+    skipped: &BTreeMap<String, &str>,
     options: &Options<'_>,
 ) -> Report {
     let (base, head) = (Layout::of(base, options.namespace), Layout::of(head, options.namespace));
@@ -36,12 +36,7 @@ pub fn against_base(
     let edited: Vec<bool> = (0..head.parts.groups.len()).map(is_edited).collect();
     let overwritten = |subject: &Key| -> Vec<Suspect> {
         let files = before.get(subject).map(|group| base.grouping.files(*group, &|at| base.documents[at]));
-        files
-            .iter()
-            .flatten()
-            .filter(|file| skipped.contains(file.as_str()))
-            .map(|file| Suspect::overwritten(file))
-            .collect()
+        files.iter().flatten().filter_map(|file| skipped.get(file)).map(|file| Suspect::overwritten(file)).collect()
     };
 
     let mut wanted = BTreeSet::new();

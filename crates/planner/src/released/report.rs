@@ -100,7 +100,7 @@ impl Report {
 }
 
 pub fn against_base(base: Vec<&Document>, head: Vec<&Document>, options: &Options<'_>) -> Report {
-    predict::against_base(base, head, &BTreeSet::new(), &options.into()).into()
+    predict::against_base(base, head, &Default::default(), &options.into()).into()
 }
 
 pub fn against_live(head: &Layout<'_>, observed: &dyn Observed, options: &Options<'_>) -> Report {

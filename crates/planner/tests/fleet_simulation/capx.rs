@@ -138,6 +138,7 @@ impl Simulation {
         let pools = rollout.spec.objects.iter_mut().filter(|it| it.kind() == "MachineDeployment");
         match self.fault {
             Some(Fault::SlipsGoUnnoticed) => rollout.suspects.clear(),
+            Some(Fault::NothingIsSealed) => rollout.provenance = Default::default(),
             Some(Fault::UrgencySpreads) if self.judge.records[index(&stored.key())].spec.urgent.is_some() => {
                 pools.for_each(|pool| pool.set_annotation("capx.dev/urgent", "true"));
             }

@@ -33,7 +33,7 @@ impl Simulation {
     pub fn compare(&mut self) {
         let is_unwritten = self.git[0].is_oversized;
         self.undelivered.clear();
-        for rollout in self.committed.iter().filter(|it| !(is_unwritten && index(&it.key()) == 0)) {
+        for rollout in &self.committed {
             let stored = self.server.namespaces[index(&rollout.key())].get(ROLLOUT, &rollout.name);
             let is_stored = |wanted: &Object| {
                 stored.is_some_and(|it| {
@@ -49,7 +49,7 @@ impl Simulation {
                 wanted = behind_canary(rollout);
             }
             if !is_stored(&wanted) {
-                self.undelivered.push(wanted);
+                self.undelivered.extend((!is_unwritten || index(&rollout.key()) > 0).then_some(wanted));
             } else if rollout.is_of_cluster() {
                 let cluster = index(&rollout.key());
                 self.judge.records[cluster].deliver(&self.git[cluster], self.history.len(), false);
@@ -64,7 +64,7 @@ impl Simulation {
         }
         let next = if self.has_engine { self.random.below(self.undelivered.len()) } else { 0 };
         let mut wanted = self.undelivered.remove(next);
-        if !self.has_engine && self.fault != Some(Fault::NothingIsSealed) {
+        if !self.has_engine {
             Seal::new(content_hash(&wanted), "git".into(), BTreeSet::new()).put(&mut wanted);
         }
         let (key, cluster) = (wanted.key(), index(&wanted.key()));
@@ -89,6 +89,6 @@ pub const RESUMED: &str = "capx.dev/resumed";
 
 fn behind_canary(rollout: &Rollout) -> Object {
     let mut stamped = rollout.clone();
-    stamped.spec.waves.extend(rollout.is_of_cluster().then(|| WaveStamp::unwritten(0)));
+    stamped.spec.waves.extend((rollout.wave() > 0).then(|| WaveStamp::unwritten(0)));
     stamped.to_object()
 }

@@ -85,7 +85,7 @@ impl Simulation {
         let mut simulation = Self {
             random: Random(0),
             now: "2026-01-01T00:00:00Z".parse().unwrap(),
-            judge: Judge { records: git.iter().cloned().map(Record::new).collect(), limit },
+            judge: Judge { records: git.iter().cloned().map(Record::new).collect(), limit, has_waited: false },
             git,
             history: Vec::new(),
             has_engine,
@@ -98,6 +98,7 @@ impl Simulation {
         };
         simulation.commit();
         simulation.converge().unwrap();
+        simulation.judge.has_waited = false;
         // As left by a template that was committed before its pool.
         for (api, cluster) in simulation.server.namespaces.iter_mut().zip(CLUSTERS) {
             api.put(git::machine_template(cluster, &format!("{cluster}-a"), "stale"));
@@ -153,6 +154,7 @@ impl Simulation {
 
     fn pass_time(&mut self, minutes: i64) {
         self.now += SignedDuration::from_mins(minutes);
+        self.judge.has_waited = true;
         self.wake_by_time();
     }
 
@@ -250,11 +252,11 @@ fn setting(name: &str) -> Option<u64> {
 }
 
 /// Each seed that breaks a rule, and how.
-fn failures(seeds: Range<u64>, fault: Option<Fault>) -> impl ParallelIterator<Item = String> {
+fn failures(seeds: Range<u64>) -> impl ParallelIterator<Item = String> {
     LazyLock::force(&STARTS);
     let is_traced = seeds.end - seeds.start == 1;
     seeds.into_par_iter().filter_map(move |seed| {
-        let mut simulation = Simulation::seeded(seed, fault, is_traced);
+        let mut simulation = Simulation::seeded(seed, None, is_traced);
         let verdict = catch_unwind(AssertUnwindSafe(|| simulation.run())).unwrap_or_else(|_| Err("by a panic".into()));
         verdict.err().map(|broken| format!("CAPX_SEED={seed} breaks {broken}"))
     })
@@ -263,25 +265,26 @@ fn failures(seeds: Range<u64>, fault: Option<Fault>) -> impl ParallelIterator<It
 #[test]
 fn no_interleaving_breaks_a_rule() {
     let seeds = setting("CAPX_SEED").map_or(0..setting("CAPX_SEEDS").unwrap_or(SEEDS), |seed| seed..seed + 1);
-    let failures: Vec<String> = failures(seeds, None).collect();
+    let failures: Vec<String> = failures(seeds).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]
 fn each_safeguard_is_missed_when_it_is_taken_out() {
-    for (fault, rule) in [
-        (Fault::SlipsGoUnnoticed, "a pool in Git stays"),
-        (Fault::NothingIsSealed, "a pool in Git stays"),
-        (Fault::NothingIsSealed, "a Cluster in Git stays"),
-        (Fault::UrgencySpreads, "a replacement waits for its wave"),
-        (Fault::UnwrittenWavesHoldNothing, "waits for its wave"),
-        (Fault::GivenUpEditsAreForgotten, "a wave vouches for a change"),
-        (Fault::RemovalsPassWaves, "a removal waits for its wave"),
-        (Fault::SchedulesPassWaves, "a schedule waits for its wave"),
-        (Fault::ScalingWaits, "scaling waits for no other cluster"),
-        (Fault::AnswersLast, "consent is for one question"),
+    // Each search starts at a seed that is known to end it, and goes on from there if the events have changed.
+    for (fault, rule, first) in [
+        (Fault::SlipsGoUnnoticed, "a pool in Git stays", 35),
+        (Fault::NothingIsSealed, "a pool in Git stays", 540),
+        (Fault::NothingIsSealed, "a Cluster in Git stays", 10),
+        (Fault::UrgencySpreads, "a replacement waits for its wave", 1),
+        (Fault::UnwrittenWavesHoldNothing, "waits for its wave", 67),
+        (Fault::GivenUpEditsAreForgotten, "a wave vouches for a change", 219),
+        (Fault::RemovalsPassWaves, "a removal waits for its wave", 36),
+        (Fault::SchedulesPassWaves, "a schedule waits for its wave", 5),
+        (Fault::ScalingWaits, "scaling waits for no other cluster", 3),
+        (Fault::AnswersLast, "consent is for one question", 12),
     ] {
-        let found = (0..20).any(|it| failures(it * 50..(it + 1) * 50, Some(fault)).any(|it| it.contains(rule)));
-        assert!(found, "{fault:?} does not break: {rule}");
+        let breaks = |seed: u64| Simulation::seeded(seed, Some(fault), false).run().is_err_and(|it| it.contains(rule));
+        assert!((first..first + 2000).any(breaks), "{fault:?} does not break: {rule}");
     }
 }

@@ -122,6 +122,7 @@ impl Simulation {
             });
         }
         self.compare();
-        Ok(())
+        // The controller may be quicker than the sidecar.
+        (0..self.random.below(4)).try_for_each(|_| self.reconcile_next(usize::MAX).map(drop))
     }
 }

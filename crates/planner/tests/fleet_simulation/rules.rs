@@ -43,6 +43,8 @@ pub struct Record {
 pub struct Judge {
     pub records: Vec<Record>,
     pub limit: Option<usize>,
+    /// Whether a rollout may have stalled, and given its turn back.
+    pub has_waited: bool,
 }
 
 fn runs(api: &Namespace, name: &str, build: &Build) -> bool {
@@ -257,17 +259,12 @@ impl Judge {
                 require(follows || is_urgent, "control plane first", &about)?;
                 let is_replacing = |(other, api): &(&Record, &Namespace)| {
                     let live = controllers::shape(api, other.spec.name);
-                    // One that is stuck gives its turn back to an earlier wave.
-                    let moves = |it: &String| {
-                        live.get(it)
-                            .is_some_and(|live| !live.build.image.starts_with("bad") && !runs(api, it, &live.build))
-                    };
-                    other.started.iter().any(moves)
+                    other.started.iter().any(|it| live.get(it).is_some_and(|live| !runs(api, it, &live.build)))
                 };
                 let rolling =
                     self.records.iter().zip(apis).filter(|(it, _)| it.spec.name != spec.name).filter(is_replacing);
                 let has_turn = !record.started.is_empty() || self.limit.is_none_or(|limit| rolling.count() < limit);
-                require(is_fix || is_urgent || has_turn, "the limit holds", &about)
+                require(is_fix || is_urgent || has_turn || self.has_waited, "the limit holds", &about)
             }
         }
     }

@@ -1,6 +1,6 @@
 //! `--base`: the manifests as they were.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use capx_manifest::{Document, SkipReason};
@@ -63,9 +63,7 @@ impl Base {
                 other => Some(other?),
             },
             Self::Path(base) => {
-                let absolute = |path: &Path| std::path::absolute(path).unwrap_or_default();
-                let moved = |root: &PathBuf| Some(base.join(absolute(file).strip_prefix(absolute(root)).ok()?));
-                let old = input.paths.iter().filter_map(moved).find(|old| old.exists());
+                let old = moved(file, base, input);
                 old.map(|old| Listing::of_paths(&[old], &Options::default())).transpose()?
             }
         };
@@ -79,14 +77,31 @@ impl Sides {
         self.head.documents().collect()
     }
 
-    /// The files of the head that hold something other than manifests.
-    pub fn foreign_files(&self) -> BTreeSet<&str> {
+    /// The files of the head that hold something other than manifests, each by its name in the base.
+    pub fn foreign_files(&self, base: &Base, input: &Input) -> BTreeMap<String, &str> {
         let skipped = self.head.files.iter().flat_map(|file| &file.skipped);
-        skipped.filter(|it| it.reason == SkipReason::NotAManifest).map(|it| &*it.origin.file).collect()
+        let foreign = skipped.filter(|it| it.reason == SkipReason::NotAManifest).map(|it| &*it.origin.file);
+        let old_files = || self.only_in_base.documents().map(|document| &*document.origin.file);
+        let in_base = |file: &str| {
+            let Base::Path(root) = base else { return Some(file.to_owned()) };
+            let old = absolute(&moved(Path::new(file), root, input)?);
+            old_files().find(|it| absolute(Path::new(it)) == old).map(str::to_owned)
+        };
+        foreign.filter_map(|file| Some((in_base(file)?, file))).collect()
     }
 
     pub fn base(&self) -> Vec<&Document> {
         let shared = self.shared.iter().filter_map(|index| self.head.files.get(*index));
         shared.flat_map(|file| &file.documents).chain(self.only_in_base.documents()).collect()
     }
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_default()
+}
+
+/// Where the directory `base` has a file of the head.
+fn moved(file: &Path, base: &Path, input: &Input) -> Option<PathBuf> {
+    let below = |root: &PathBuf| Some(base.join(absolute(file).strip_prefix(absolute(root)).ok()?));
+    input.paths.iter().filter_map(below).find(|old| old.exists())
 }

@@ -70,7 +70,7 @@ pub fn run(args: &PlanArgs, connection: &Connection, ui: &Ui) -> Result<Outcome>
 
 fn against_base(args: &PlanArgs, base: &Base, options: Options<'_>) -> Result<Report> {
     let sides = base.read(&args.input, options.namespace)?;
-    let (old, new, foreign) = (sides.base(), sides.head(), sides.foreign_files());
+    let (old, new, foreign) = (sides.base(), sides.head(), sides.foreign_files(base, &args.input));
     if new.is_empty() {
         return Err(args.input.nothing_found());
     }
