@@ -161,19 +161,25 @@ impl Writer<'_> {
         let causes: Vec<FieldChange> = replacing().flat_map(|step| step.changes.clone()).collect();
         let removes = steps.iter().any(|step| step.kind == StepKind::Delete);
         let changes = without_rebase(&apply, &comparison);
-        let started =
-            (!causes.is_empty()).then(|| self.apply(manifest, live, Some(&RolloutMark::new(state.now, &causes))));
+        let scheduled_for = schedule(&causes, new, state.now).filter(|_| !removes);
+        let starts = !causes.is_empty() && scheduled_for.is_none();
+        let started = starts.then(|| self.apply(manifest, live, Some(&RolloutMark::new(state.now, &causes))));
         let mut write = started.flatten().unwrap_or(apply).telling(changes);
         let shrunk = shrinkages(old, new);
         let lost = shrunk.iter().map(|(_, old, new)| Count::exact(old - new)).reduce(Count::plus);
         write.steps.iter_mut().for_each(|step| step.removes = lost);
 
-        // One write cannot be split, so a fix for any group that is being replaced brings the others' edits along.
+        // One write cannot be split. It is a fix if it keeps to the groups, or to the fields, that are being rolled out.
         let is_unfinished = |step: &Step| state.group(&step.object).is_none_or(|group| !group.progress.is_done());
-        let is_fix = state.topology_pending.is_some() || replacing().any(is_unfinished);
+        let is_being_edited = |cause: &FieldChange| {
+            let mut marked = self.mark.iter().flat_map(|mark| &mark.causes);
+            marked.any(|it| edit::overlaps(&edit::field_at(&it.path), &edit::field_at(&cause.path)))
+        };
+        let is_reached = state.topology_pending.is_some() || replacing().any(is_unfinished);
+        let is_fix = replacing().all(is_unfinished) || (is_reached && causes.iter().all(is_being_edited));
         let terms = Change {
             has_started: self.mark.is_some() && is_fix && !removes,
-            scheduled_for: schedule(&causes, new, state.now).filter(|_| !removes),
+            scheduled_for,
             disturbs_control_plane: replacing().any(|step| step.object.group != capi::CORE)
                 || live.get(CONTROL_PLANE_REPLICAS) != after.get(CONTROL_PLANE_REPLICAS),
             edits: Vec::from_iter(removes.then(|| (live.key(), edit::POOLS.to_owned()))),

@@ -25,6 +25,7 @@ use crate::change::protection::protections;
 use crate::intent::Intent;
 use crate::model::action::Action;
 use crate::model::notice::{Notice, Refusal, RefusalKind};
+use crate::model::seal::Provenance;
 use crate::model::state::State;
 use crate::model::step::Step;
 use crate::model::wait::Wait;
@@ -87,7 +88,9 @@ pub(crate) fn gate(changes: &[Change], intent: &Intent<'_>, state: &ClusterState
     let tokens: BTreeSet<&str> =
         questions.open_tokens().chain(halt.iter().filter_map(|it| it.token.as_deref())).collect();
     let underway = Underway::of(changes, state, turn);
-    let is_stuck = !outcome.refusals.is_empty() || questions.halting().is_some();
+    let is_stuck = !outcome.refusals.is_empty()
+        || questions.halting().is_some()
+        || intent.rollout.provenance == Provenance::EditedByHand;
     Gated {
         resume_token: (!tokens.is_empty()).then(|| Vec::from_iter(tokens).join(",")),
         needs_turn: turn.is_taken && acts,

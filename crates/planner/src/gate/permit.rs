@@ -5,6 +5,7 @@ use crate::model::action::Action;
 use crate::model::observed::Observed;
 
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Permit {
     action: Action,
     is_bookkeeping: bool,

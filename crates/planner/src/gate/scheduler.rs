@@ -27,6 +27,8 @@ struct Row {
     peer: Option<Peer>,
     /// Whether a sidecar writes it, and so brings it back.
     is_sealed: bool,
+    /// Whether it was edited by hand, so that its plan says nothing of its cluster.
+    is_edited: bool,
     /// Whether it was deleted by hand, and keeps its place until it is back.
     is_missing: bool,
     /// Whether `edits` are those of its latest spec.
@@ -58,6 +60,7 @@ struct Wave {
 }
 
 #[derive(Clone, Default)]
+#[non_exhaustive]
 pub struct Scheduler {
     rows: BTreeMap<Key, Row>,
     sources: BTreeMap<String, BTreeMap<i64, Wave>>,
@@ -98,7 +101,8 @@ impl Scheduler {
         self.update(key, |row| {
             let turn = row.activity().filter(|activity| *activity == Activity::Rolling);
             // An edit by hand moves no cluster to another wave.
-            let known = row.peer.take().filter(|_| provenance == Provenance::EditedByHand);
+            row.is_edited = provenance == Provenance::EditedByHand;
+            let known = row.peer.take().filter(|_| row.is_edited);
             (row.revision, row.peer, row.asked, row.is_planned) = (revision, known.or(peer), None, false);
             (row.is_sealed, row.is_missing, row.is_active) = (!provenance.means_its_deletion(), false, true);
             row.set_activity(turn);
@@ -152,7 +156,7 @@ impl Scheduler {
         }
         self.update(key, |row| {
             (row.is_active, row.is_planned) = (is_active, true);
-            let Some(standing) = standing else {
+            let Some(standing) = standing.filter(|_| !row.is_edited) else {
                 // The edits of an earlier spec must not pass for this one's.
                 (row.asked, row.edits) = (None, Vec::new());
                 return row

@@ -265,7 +265,7 @@ fn failures(seeds: Range<u64>) -> impl ParallelIterator<Item = String> {
 #[test]
 fn no_interleaving_breaks_a_rule() {
     let seeds = setting("CAPX_SEED").map_or(0..setting("CAPX_SEEDS").unwrap_or(SEEDS), |seed| seed..seed + 1);
-    let failures: Vec<String> = failures(seeds).collect();
+    let failures: Vec<String> = failures(seeds).inspect(|failure| println!("{failure}")).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 

@@ -84,8 +84,10 @@ impl Record {
 
     fn is_at_rest(&self, api: &Namespace) -> bool {
         let live = controllers::shape(api, self.spec.name);
-        live.iter()
-            .all(|(name, it)| runs(api, name, &it.build) && group(api, name).is_some_and(|it| is_settled(api, it)))
+        (!self.spec.has_topology || controllers::is_reconciled(api, self.spec.name))
+            && live
+                .iter()
+                .all(|(name, it)| runs(api, name, &it.build) && group(api, name).is_some_and(|it| is_settled(api, it)))
     }
 
     fn disruptions(&self, api: &Namespace) -> Vec<(String, Disruption)> {

@@ -90,3 +90,12 @@ fn a_wave_that_was_not_written_never_arrives_and_other_sources_do_not_count() {
     report(&mut scheduler, &canary, Some(Activity::Rolling));
     assert_eq!(scheduler.take_turn(&keys[2]), Ok(()));
 }
+
+#[test]
+fn the_plan_of_a_rollout_that_was_edited_by_hand_frees_nothing() {
+    let (mut scheduler, [mut rollout, ..], [canary, east, _]) = fleet(None);
+    Seal::new("of other content".into(), "git".into(), Default::default()).put(&mut rollout);
+    scheduler.observe(&canary, Some(&rollout));
+    report(&mut scheduler, &rollout, Some(Activity::Idle));
+    assert_eq!(scheduler.take_turn(&east), behind_canary());
+}
