@@ -54,3 +54,14 @@ fn a_plain_pool_beside_a_topology_waits_for_the_control_plane() {
     workspace.edit("new/cluster.yaml", "v1.33.4", "v1.33.5");
     workspace.plan("").says("MachineDeployment demo-batch (waits for the control plane)");
 }
+
+#[test]
+fn a_slip_in_a_renamed_pool_keeps_the_old_one() {
+    let workspace = Workspace::with_example("plain");
+    workspace.edit("new/batch.yaml", "name: demo-batch", "name: demo-jobs");
+    workspace.plan("--max-removals 9").exits(0).says("delete MachineDeployment demo-batch");
+    workspace.edit("new/batch.yaml", "kind: MachineDeployment", "kind: MachineDeplyment");
+    let report = workspace.plan("--max-removals 9 -o json").exits(1).json();
+    assert_eq!(report["clusters"][0]["refusals"][0]["object"]["name"], "demo-batch");
+    assert_eq!(report["summary"]["machinesRemoved"], 0);
+}

@@ -44,11 +44,13 @@ pub struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    /// `unwritten` is an earlier wave that does not get this commit. Also brings `matched` up to date.
+    /// `unwritten` is an earlier wave that does not get this commit, and `is_unseen` tells that the controller lacks
+    /// one of its clusters. Also brings `matched` up to date.
     pub fn write(
         self,
         wanted: &Arc<WantedRollout>,
         unwritten: Option<i64>,
+        is_unseen: bool,
         matched: &mut HashMap<Key, Matched>,
     ) -> Verdict<Write> {
         let (key, stored) = (&wanted.key, self.stored.present.get(&wanted.key));
@@ -64,8 +66,8 @@ impl Comparison<'_> {
             [] => wanted.clone(),
             files => Arc::new(wanted.suspecting(files)),
         };
-        // What it already holds came with an earlier commit, which that wave did get.
-        if let Some(wave) = unwritten.filter(|_| !is_meant(&wanted)) {
+        // What it already holds came with an earlier commit, which that wave did get and is seen to roll.
+        if let Some(wave) = unwritten.filter(|_| is_unseen || !is_meant(&wanted)) {
             wanted = Arc::new(wanted.behind(wave));
         }
         let is_sealed = |stored: &Stored| {

@@ -144,7 +144,7 @@ impl Applier {
         let mut stages: BTreeMap<Stage, Vec<&Arc<WantedRollout>>> = BTreeMap::new();
         desired.rollouts.iter().for_each(|wanted| stages.entry(wanted.stage).or_default().push(wanted));
 
-        let mut pass = Pass { problems, ..Pass::default() };
+        let mut pass = Pass::new(problems);
         let deletions = {
             let stored = self.store.rollouts();
             pass.deletions(Comparison { desired, stored: stored.as_ref()?, scope: &self.scope, as_of })

@@ -21,9 +21,15 @@ pub struct Pass {
     pub is_held: bool,
     /// The first wave in which some cluster does not get this commit.
     pub unwritten: Option<i64>,
+    /// The first wave in which such a cluster has no ClusterRollout at all, so that the controller cannot see it.
+    absent: Option<i64>,
 }
 
 impl Pass {
+    pub fn new(problems: Vec<String>) -> Self {
+        Self { problems, ..Self::default() }
+    }
+
     pub fn deletions(&mut self, comparison: Comparison<'_>) -> Vec<(Key, Stored)> {
         let mut deletions = Vec::new();
         for (key, (stored, verdict)) in comparison.deletions() {
@@ -48,8 +54,13 @@ impl Pass {
         matched: &mut HashMap<Key, Matched>,
     ) -> Vec<Write> {
         let unwritten = self.unwritten.filter(|wave| Stage::Wave(*wave) < stage);
+        let absent = self.absent.filter(|wave| Stage::Wave(*wave) < stage);
         let decide = |wanted: &&Arc<WantedRollout>| {
-            self.take(&wanted.key, stage.wave(), comparison.write(wanted, unwritten, matched))
+            let verdict = comparison.write(wanted, unwritten, absent.is_some(), matched);
+            if matches!(verdict, Verdict::Blocked(_)) && !comparison.stored.present.contains_key(&wanted.key) {
+                self.absent = self.absent.or(stage.wave());
+            }
+            self.take(&wanted.key, stage.wave(), verdict)
         };
         rollouts.iter().filter_map(decide).collect()
     }

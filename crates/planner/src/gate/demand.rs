@@ -38,7 +38,8 @@ impl Demand {
     pub fn of(changes: &[Change], intent: &Intent<'_>, state: &ClusterState<'_>, fleet: &dyn Fleet) -> Self {
         let levels = || changes.iter().flat_map(Change::levels);
         let edits = Edits::of(changes, intent, state);
-        let is_whole = edits.is_some() && intent.refusals.is_empty() && !changes.iter().any(|it| it.is_provisional);
+        let may_hide_edits = |change: &Change| change.is_provisional || !change.refusals.is_empty();
+        let is_whole = edits.is_some() && intent.refusals.is_empty() && !changes.iter().any(may_hide_edits);
         let edits = edits.unwrap_or_else(Edits::none);
         let tokens: Vec<String> = levels().filter_map(|change| edits.token(change)).collect();
         let admission = Admission::of(state, tokens.iter().cloned());
@@ -52,7 +53,7 @@ impl Demand {
         demand.is_queued = levels().any(|change| demand.terms(change) == Terms::Queued);
         let peer = Peer::from(intent.rollout);
         if demand.is_queued || queue::known(state, &peer, fleet).is_some() {
-            demand.review = queue::review(state, &peer, fleet, is_whole.then_some(&waiting), &queueing);
+            demand.review = queue::review(state, &peer, fleet, waiting, is_whole, &queueing);
         }
         demand
     }

@@ -41,16 +41,22 @@ pub(super) struct Review {
     pub unclear: Vec<String>,
 }
 
-/// `waiting` are the cluster's edits that have not been admitted, if they can be told. `queueing` wait for the fleet.
+/// `waiting` are the cluster's edits that have not been admitted; `queueing` are those that wait for the fleet.
+///
+/// Unless the list `is_whole`, as it is not while a slip hides a pool, the edits that were known before still count.
 pub(super) fn review(
     state: &ClusterState<'_>,
     peer: &Peer,
     fleet: &dyn Fleet,
-    waiting: Option<&[Edit]>,
+    mut waiting: Vec<Edit>,
+    is_whole: bool,
     queueing: &[Edit],
 ) -> Review {
     let before = known(state, peer, fleet).unwrap_or_default();
-    let waiting = waiting.unwrap_or(&before.own);
+    let is_restated = |old: &Edit| waiting.iter().any(|it| (&it.name, &it.field) == (&old.name, &old.field));
+    let hidden: Vec<Edit> = before.own.iter().filter(|old| !is_whole && !is_restated(old)).cloned().collect();
+    waiting.extend(hidden);
+    waiting.sort();
     let is_shared = |ahead: &PeerEdit, own: &Edit| edit::overlaps(&ahead.edit.field, &own.field);
     let unchanged: Vec<&Edit> = before.own.iter().filter(|edit| waiting.contains(edit)).collect();
     let known: Vec<PeerEdit> =
@@ -59,7 +65,7 @@ pub(super) fn review(
     let fields: Vec<&str> = queueing.iter().map(|edit| edit.field.as_str()).collect();
     let mut review = Review {
         ahead: fleet.ahead(&Inquiry { cluster: peer, fields: &fields, known: &known }),
-        own: waiting.to_vec(),
+        own: waiting,
         ..Review::default()
     };
     for ahead in known {

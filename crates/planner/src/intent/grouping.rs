@@ -123,7 +123,8 @@ impl Grouping {
     }
 
     fn suspects(&self, group: usize, document: Documents<'_, '_>) -> Vec<Suspect> {
-        let all = self.slips_of(group).map(|slip| slip.suspect(document(slip.position)));
+        let cluster = || document(self.parts.groups[group].subject).object.name();
+        let all = self.slips_of(group).map(|slip| slip.suspect(document(slip.position), cluster()));
         let mut suspects: Vec<Suspect> = all.take(MOST_SUSPECTS + 1).collect();
         suspects.iter_mut().skip(MOST_SUSPECTS).for_each(|last| last.name = None);
         suspects

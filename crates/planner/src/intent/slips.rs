@@ -203,8 +203,11 @@ impl Slip {
         Finding::error(Code::LikelySlip, document, field, message, fix)
     }
 
-    pub fn suspect(&self, document: &Document) -> Suspect {
+    /// As the rollout of `cluster` records it.
+    pub fn suspect(&self, document: &Document, cluster: &str) -> Suspect {
         let Finding { file, line, message, fix, .. } = self.finding(document);
-        Suspect { name: Some(document.object.name().to_owned()), file, line, slip: message, fix }
+        let is_anothers = matches!(&self.mistake, Mistake::ClusterName(Some(meant)) if meant != cluster);
+        let renames = self.is_likely && !is_anothers && [capi::DEPLOYMENT, capi::MACHINE_POOL].contains(&self.kind);
+        Suspect { name: Some(document.object.name().to_owned()), renames, file, line, slip: message, fix }
     }
 }

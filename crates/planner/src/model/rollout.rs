@@ -79,6 +79,9 @@ pub struct Suspect {
     /// The name of what it may be. `None` may be anything.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
+    /// Whether it is so surely this Cluster's pool that it may also be another one under a new name.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub renames: bool,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub file: String,
     #[serde(default)]
@@ -92,12 +95,12 @@ impl Suspect {
     pub fn overwritten(file: &str) -> Self {
         let slip = "this file held manifests, and now holds something else".to_owned();
         let fix = "Restore the file. To remove what it held, delete the file.".to_owned();
-        Self { name: None, file: file.to_owned(), line: 1, slip, fix }
+        Self { name: None, renames: false, file: file.to_owned(), line: 1, slip, fix }
     }
 
     fn unreadable() -> Self {
         let (slip, fix) = (format!("{} cannot be read", keys::SUSPECTS), "Run `kubectl capx check`.".to_owned());
-        Self { name: None, file: String::new(), line: 0, slip, fix }
+        Self { name: None, renames: false, file: String::new(), line: 0, slip, fix }
     }
 }
 
@@ -171,7 +174,8 @@ impl Rollout {
 
     /// What in the source may be the pool or health check of this name.
     pub(crate) fn suspect_of(&self, name: &str) -> Option<&Suspect> {
-        self.suspects.iter().find(|suspect| suspect.name.as_ref().is_none_or(|own| own == name))
+        let named = self.suspects.iter().find(|suspect| suspect.name.as_ref().is_none_or(|own| own == name));
+        named.or_else(|| self.suspects.iter().find(|suspect| suspect.renames))
     }
 
     pub fn is_of_cluster(&self) -> bool {

@@ -32,6 +32,7 @@ impl Simulation {
     /// Finds the rollouts that differ from the commit.
     pub fn compare(&mut self) {
         let is_unwritten = self.git[0].is_oversized;
+        let is_unseen = self.server.namespaces[0].get(ROLLOUT, self.git[0].name).is_none();
         self.undelivered.clear();
         for rollout in &self.committed {
             let stored = self.server.namespaces[index(&rollout.key())].get(ROLLOUT, &rollout.name);
@@ -42,7 +43,7 @@ impl Simulation {
             };
             let mut wanted = rollout.to_object();
             if is_unwritten
-                && !is_stored(&wanted)
+                && (is_unseen || !is_stored(&wanted))
                 && !self.has_engine
                 && self.fault != Some(Fault::UnwrittenWavesHoldNothing)
             {

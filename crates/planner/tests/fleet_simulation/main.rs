@@ -163,8 +163,8 @@ impl Simulation {
         self.trace(|| "crash".into());
         let survived = self.random.below(3);
         self.reconcile_next(survived)?;
-        let is_missing = |it: &Object| self.server.namespaces[capx::index(&it.key())].get(ROLLOUT, it.name()).is_none();
-        if self.undelivered.iter().any(is_missing) {
+        let is_missing = |it: &Rollout| self.server.namespaces[capx::index(&it.key())].get(ROLLOUT, &it.name).is_none();
+        if self.committed.iter().any(is_missing) {
             while self.deliver_one() {}
         }
         self.restart();
@@ -196,10 +196,11 @@ impl Simulation {
             if !seen.is_empty() {
                 continue;
             }
-            let is_free = CLUSTERS.map(|name| {
-                let api = &self.server.namespaces[CLUSTERS.iter().position(|it| *it == name).unwrap()];
-                api.get("Cluster", name).is_some_and(|it| it.annotation("capx.dev/suspended").is_none())
+            let is_free = [0, 1, 2].map(|cluster| {
+                let api = &self.server.namespaces[cluster];
+                api.get("Cluster", CLUSTERS[cluster]).is_some_and(|it| it.annotation("capx.dev/suspended").is_none())
                     && controllers::group(api, git::PLANE).is_some()
+                    && !self.git[cluster].is_oversized
             });
             let is_fresh = self.server.lags.iter().all(Option::is_none);
             return if is_fresh { self.judge.rest(&self.server.namespaces, is_free) } else { Ok(()) };
@@ -267,6 +268,14 @@ fn no_interleaving_breaks_a_rule() {
     let seeds = setting("CAPX_SEED").map_or(0..setting("CAPX_SEEDS").unwrap_or(SEEDS), |seed| seed..seed + 1);
     let failures: Vec<String> = failures(seeds).inspect(|failure| println!("{failure}")).collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn rare_interleavings_break_no_rule() {
+    // A slip in a renamed pool; a canary whose rollout is gone for good; a slip that hides a pool's waiting edit.
+    for seed in [20675, 22771, 72556] {
+        assert_eq!(Simulation::seeded(seed, None, false).run(), Ok(()), "CAPX_SEED={seed}");
+    }
 }
 
 #[test]
