@@ -1,4 +1,4 @@
-//! Upstream's controllers, built from the Go modules that `tools/` pins.
+//! Upstream's controllers and the oracle, built from the Go modules that `tools/` pins.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -51,6 +51,34 @@ pub(crate) const FLUX: Tool = Tool {
     go_mod: include_str!("../../tools/flux/go.mod"),
     go_sum: include_str!("../../tools/flux/go.sum"),
 };
+
+const ORACLE_SOURCES: [(&str, &str); 10] = [
+    ("admission.go", include_str!("../../tools/oracle/admission.go")),
+    ("class.go", include_str!("../../tools/oracle/class.go")),
+    ("client.go", include_str!("../../tools/oracle/client.go")),
+    ("machines.go", include_str!("../../tools/oracle/machines.go")),
+    ("main.go", include_str!("../../tools/oracle/main.go")),
+    ("objects.go", include_str!("../../tools/oracle/objects.go")),
+    ("plain.go", include_str!("../../tools/oracle/plain.go")),
+    ("rotation.go", include_str!("../../tools/oracle/rotation.go")),
+    ("topology.go", include_str!("../../tools/oracle/topology.go")),
+    ("variables.go", include_str!("../../tools/oracle/variables.go")),
+];
+
+/// The directory that holds the oracle. It has the controllers' pins and flags, and so reuses their compiled packages.
+pub(super) fn oracle_dir() -> Result<PathBuf> {
+    let flags = BUILD_FLAGS.join(" ");
+    let mut pins = vec![CORE.go_mod, CORE.go_sum, &flags];
+    pins.extend(ORACLE_SOURCES.map(|(_, source)| source));
+    cache::entry("oracle", &pins, "building the oracle, which can take a few minutes", |dir| {
+        let mut build = CORE.go(dir)?;
+        for (name, source) in ORACLE_SOURCES {
+            fs::write(dir.join(name), source)?;
+        }
+        build.arg("build").args(BUILD_FLAGS).args(["-o", "oracle", "."]);
+        cache::run(build).map(drop)
+    })
+}
 
 impl Tool {
     pub fn executable(&self) -> Result<PathBuf> {

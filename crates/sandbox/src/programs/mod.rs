@@ -23,6 +23,8 @@ pub enum Program {
     Moto,
     Sops,
     AgeKeygen,
+    /// Judges an edit with Cluster API's own code. `tools/oracle/main.go` describes its protocol.
+    Oracle,
 }
 
 impl Program {
@@ -39,12 +41,14 @@ impl Program {
             Self::Moto => "moto_server",
             Self::Sops => "sops",
             Self::AgeKeygen => "age-keygen",
+            Self::Oracle => "oracle",
         }))
     }
 
     /// The directory to put on `PATH`. kubectl, kustomize, Helm 4 and Lua share one.
     pub fn dir(self) -> Result<PathBuf> {
         let prefix = match self {
+            Self::Oracle => return go::oracle_dir(),
             Self::Helm3 => conda::HELM_3.prefix(),
             Self::Moto => moto::venv(),
             Self::Sops | Self::AgeKeygen => conda::SOPS.prefix(),
@@ -65,6 +69,9 @@ pub fn set_up(with_flux: bool) -> Result<()> {
     for tool in [&go::CORE, &go::KUBEADM_BOOTSTRAP, &go::KUBEADM_CONTROL_PLANE, &go::AWS].into_iter().chain(flux) {
         tool.manifests()?;
         tool.executable()?;
+    }
+    if with_flux {
+        Program::Oracle.path()?;
     }
     Ok(())
 }
