@@ -1,4 +1,4 @@
-# A cluster of the class in class.yaml. Its version and sizes are here; its machines' specs are there.
+# A cluster of the class in class.yaml. Its version, sizes and variables are here; its machines' specs are there.
 # What is marked "Sandbox" lets the cluster run without AWS: leave it out of a real one.
 apiVersion: cluster.x-k8s.io/v1beta2
 kind: Cluster
@@ -14,6 +14,11 @@ spec:
     classRef:
       name: standard
     version: v1.33.4
+    variables:
+      - name: region
+        value: eu-west-1
+      - name: maxPods
+        value: 110
     controlPlane:
       replicas: 1
     workers:

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use capx_manifest::{Document, Object};
+use capx_planner::model::schema::Schemas;
 use capx_planner::model::selector::LabelSelector;
 use capx_source::{HelmOptions, Listing, Options};
 use clap::{Args, ValueHint};
@@ -55,6 +56,29 @@ impl Input {
         let names: Vec<String> = self.paths.iter().map(name).collect();
         Error::new(format!("no Kubernetes objects in {}", names.join(", ")))
             .hint("check the path; in a directory, capx reads the files that end in .yaml, .yml or .json")
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct Crds {
+    /// CRDs to validate against and to take defaults from, such as the output of `kubectl get crd -o yaml`; repeatable
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    crds: Vec<PathBuf>,
+}
+
+impl Crds {
+    pub fn load(&self) -> Result<Vec<Document>> {
+        let mut found = Vec::new();
+        for path in &self.crds {
+            let mut documents = Listing::of_paths(&[path], &Options::default())?.read()?.into_documents();
+            documents.retain(|document| Schemas::is_crd(&document.object));
+            if documents.is_empty() {
+                return Err(Error::new(format!("--crds {} holds no CustomResourceDefinition", path.display()))
+                    .hint("save them with `kubectl get crd -o yaml > crds.yaml`"));
+            }
+            found.extend(documents);
+        }
+        Ok(found)
     }
 }
 

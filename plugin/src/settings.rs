@@ -11,10 +11,23 @@ use jiff::SignedDuration;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Args)]
-pub struct SettingsArgs {
-    /// A file that describes the bastions of further providers
+pub struct Config {
+    /// A file that adds to the provider table: what an edit of each field does, and how bastions are recreated
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     config: Option<PathBuf>,
+}
+
+impl Config {
+    pub fn load(&self) -> Result<Settings> {
+        let bastions = self.config.as_deref().map(read_table).transpose()?.unwrap_or_default();
+        Ok(Settings { bastions, ..Settings::default() })
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct SettingsArgs {
+    #[command(flatten)]
+    config: Config,
     /// How long a rollout may make no progress before it counts as stalled [default: 30m]
     #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
     stall_after: Option<SignedDuration>,
@@ -22,12 +35,8 @@ pub struct SettingsArgs {
 
 impl SettingsArgs {
     pub fn load(&self) -> Result<Settings> {
-        let defaults = Settings::default();
-        Ok(Settings {
-            stall_after: self.stall_after.unwrap_or(defaults.stall_after),
-            bastions: self.config.as_deref().map(read_table).transpose()?.unwrap_or_default(),
-            ..defaults
-        })
+        let settings = self.config.load()?;
+        Ok(Settings { stall_after: self.stall_after.unwrap_or(settings.stall_after), ..settings })
     }
 }
 

@@ -112,7 +112,7 @@ pub struct Args {
     /// How long a rollout may make no progress before it is Stalled
     #[arg(long, env = "CAPX_STALL_AFTER", value_name = "TIME", default_value = "30m", value_parser = duration, help_heading = ROLLOUTS)]
     pub stall_after: Duration,
-    /// YAML file that describes the bastions of further providers
+    /// YAML file that adds to the provider table: what an edit of each field does, and how bastions are recreated
     #[arg(long, env = "CAPX_CONFIG", value_name = "FILE", help_heading = ROLLOUTS)]
     pub config: Option<PathBuf>,
     /// How many clusters are planned or written at once

@@ -1,6 +1,6 @@
 //! The generated repository: one file of eight objects for each cluster.
 
-use capx_tests::Repo;
+use capx_tests::{Repo, class_cluster, cluster_class};
 
 const CLUSTER: &str = include_str!("cluster.yaml");
 const OLD_IMAGE: &str = "ami-0a7f3c9e5b2d18640";
@@ -41,4 +41,16 @@ pub fn commit(repo: &Repo, namespace: &str, clusters: usize) {
 pub fn commit_new_image(repo: &Repo, index: usize) {
     repo.replace(&file(index), OLD_IMAGE, NEW_IMAGE);
     repo.commit("Change the image of one cluster's workers");
+}
+
+/// Commits the class of `examples/clusterclass`, and one file for each of its Clusters.
+pub fn commit_of_class(repo: &Repo, namespace: &str, clusters: usize) {
+    repo.write_objects(&format!("{DIRECTORY}/class.yaml"), &cluster_class(namespace));
+    let mut cluster = class_cluster(namespace, NAME_PREFIX);
+    for index in 0..clusters {
+        cluster.set("metadata.name", name(index));
+        repo.write_objects(&file(index), std::slice::from_ref(&cluster));
+    }
+    repo.commit("Add the fleet");
+    repo.git(&["repack", "-a", "-d", "--quiet"]);
 }

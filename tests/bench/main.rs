@@ -39,6 +39,7 @@ struct Args {
 enum Work {
     Render,
     Plan,
+    Class,
     Sync,
     Rest,
     Status,
@@ -63,6 +64,9 @@ fn main() -> Result<()> {
     let mut table = Table::new(args.clusters);
     if args.wants(&[Work::Render]) {
         offline::render(args.clusters, &mut table)?;
+    }
+    if args.wants(&[Work::Class]) {
+        offline::class_edit(args.clusters, &mut table)?;
     }
     let applies = measure_peer(&args, &mut table)?;
     measure_sidecar(&args, applies, &mut table)?;

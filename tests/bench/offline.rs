@@ -1,4 +1,4 @@
-//! `render` and `plan --base`, which need no server.
+//! `render`, `check` and `plan --base`, which need no server.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -69,4 +69,18 @@ pub fn plan(clusters: usize) -> Result<Times> {
         expect_count("changed clusters", count("clustersChanged"), 1)?;
         expect_count("replaced machines", count("machinesReplaced"), fleet::WORKERS)
     })
+}
+
+/// Every Cluster of the example's class gets a new image for its one worker.
+pub fn class_edit(clusters: usize, table: &mut Table) -> Result<()> {
+    let checkout = Checkout::new()?;
+    fleet::commit_of_class(&checkout.repo, NAMESPACE, clusters);
+    checkout.repo.set("AWSMachineTemplate", "standard-workers", "spec.template.spec.ami.id", fleet::NEW_IMAGE);
+    checkout.repo.commit("Change the image of the class's workers");
+    let mut plan = checkout.command(product::plugin()?, &["plan", "--base", "HEAD~1"]);
+    let plan = timing::repeatedly(&mut plan, 1, |output| expect_lines(output, clusters, &["replace 1 machine of"]))?;
+    let mut check = checkout.command(product::plugin()?, &["check"]);
+    let check = timing::repeatedly(&mut check, 0, |output| expect_lines(output, 1, &["0 errors"]))?;
+    table.add(Row::within("`plan` of a class edit that reaches every cluster", &plan, ("`check`", &check), 3.0));
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod bastion;
+mod class_plans;
 mod classes;
 mod commands;
 mod faults;

@@ -26,3 +26,8 @@ pub use checks::{before_render, check};
 pub use pipeline::{Context, plan};
 #[doc(hidden)]
 pub use released::*;
+
+// It compares the desired state too, which is private.
+#[cfg(test)]
+#[path = "../tests/oracle/differential.rs"]
+mod oracle;

@@ -129,7 +129,7 @@ fn rolls(write: &Action) -> bool {
 
 /// A `rollout.after` may lie in the future, and then holds nothing up.
 fn replaces_now(step: &Step) -> bool {
-    let is_time = |path: &str| path.ends_with("rollout.after") || path.ends_with("rolloutAfter");
+    let is_time = |path: &str| path.ends_with("rollout.after") || path.ends_with("After");
     step.kind == StepKind::ReplaceMachines && step.changes.iter().any(|change| !is_time(&change.path))
 }
 
@@ -224,7 +224,9 @@ impl Claim<'_> {
             let is_it = |it: &&Object| old["kind"] == it.kind() && new["kind"] == it.kind() && new["name"] == it.name();
             let made = self.writes.iter().filter(|it| it.basis().is_none()).map(|it| it.target()).find(is_it)?;
             let running = self.observed.get(&made.key().named(old["name"].as_str()?), Some(made.api_version()))?;
-            Some(running.annotation(keys::SPEC_HASH)? == made.annotation(keys::SPEC_HASH)?)
+            let hash = made.annotation(keys::SPEC_HASH).filter(|it| running.annotation(keys::SPEC_HASH) == Some(it))?;
+            // Release 0.1.0 gave an adopted template Git's hash even where an empty value told the two apart.
+            Some(running.name().ends_with(hash.get(..10)?) || !self.is_answered())
         };
         repointed(write).into_iter().any(|pair| is_equal(pair) == Some(true))
     }
@@ -258,12 +260,15 @@ impl Claim<'_> {
             || !(self.writes.iter().any(is_ahead) || self.steps.iter().any(is_waiting))
     }
 
-    fn has_consent(&self, write: &Action) -> bool {
+    fn is_answered(&self) -> bool {
         let cluster = self.cluster().and_then(|stated| self.live(stated));
-        let is_answered = self.is_resumed
+        self.is_resumed
             || self.rollout.resumed.is_some()
-            || cluster.is_some_and(|it| it.annotation(keys::RESUMED).is_some());
-        is_answered || !rolls(write) || write.basis().is_some_and(|live| live.annotation(keys::SOURCE).is_some())
+            || cluster.is_some_and(|it| it.annotation(keys::RESUMED).is_some())
+    }
+
+    fn has_consent(&self, write: &Action) -> bool {
+        !rolls(write) || write.basis().is_some_and(|live| live.annotation(keys::SOURCE).is_some()) || self.is_answered()
     }
 
     /// Whether it replaces machines for a step that waits for another cluster.

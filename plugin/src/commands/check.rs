@@ -6,15 +6,20 @@ use clap::Args;
 use serde_json::json;
 
 use crate::error::{Outcome, Result};
-use crate::input::Input;
+use crate::input::{Crds, Input};
 use crate::offline::{DEFAULT_NAMESPACE, counted, place};
 use crate::output::Format;
+use crate::settings::Config;
 use crate::ui::{Line, Tone, Ui};
 
 #[derive(Debug, Args)]
 pub struct CheckArgs {
     #[command(flatten)]
     input: Input,
+    #[command(flatten)]
+    crds: Crds,
+    #[command(flatten)]
+    config: Config,
     /// Print data in place of text
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
@@ -22,7 +27,7 @@ pub struct CheckArgs {
 
 pub fn run(args: &CheckArgs, namespace: Option<&str>, ui: &Ui) -> Result<Outcome> {
     let documents = args.input.load(namespace)?;
-    let findings = check(&documents, namespace.unwrap_or(DEFAULT_NAMESPACE));
+    let findings = check(&documents, namespace.unwrap_or(DEFAULT_NAMESPACE), &args.config.load()?, &args.crds.load()?);
     let errors = findings.iter().filter(|finding| finding.is_error()).count();
     let (objects, warnings) = (documents.len(), findings.len() - errors);
     if let Some(format) = args.output {

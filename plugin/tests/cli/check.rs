@@ -125,8 +125,8 @@ fn replicas_are_checked_with_and_without_a_class() {
 
     let worker = format!("          metadata: {{{AUTOSCALED}}}\n          replicas: 3");
     let workspace = edited("clusterclass", "cluster.yaml", "          replicas: 1", &worker);
-    assert_finds(&workspace, "warning", "autoscaled-replicas", "cluster.yaml", "replicas: 3");
-    workspace.edit("new/cluster.yaml", "replicas: 1", "replicas: 2");
+    assert_finds(&workspace, "error", "autoscaled-replicas", "cluster.yaml", "replicas: 3");
+    let workspace = edited("clusterclass", "cluster.yaml", "replicas: 1", "replicas: 2");
     workspace.edit("new/templates.yaml", "external:", "local:");
     assert_finds(&workspace, "warning", "even-etcd", "cluster.yaml", "replicas: 2");
 }
@@ -164,10 +164,9 @@ fn a_patch_is_flagged_only_where_topology_overwrites_it() {
     let patched = |field: &str| {
         let workspace = Workspace::with_example("clusterclass");
         let patch = format!(
-            "  patches:
-    - name: mine
+            "    - name: mine
       definitions:
-        - selector: {{kind: KubeadmControlPlaneTemplate, matchResources: {{controlPlane: true}}}}
+        - selector: {{apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: KubeadmControlPlaneTemplate, matchResources: {{controlPlane: true}}}}
           jsonPatches:
             - op: add
               path: /spec/template/spec/{field}
@@ -175,10 +174,13 @@ fn a_patch_is_flagged_only_where_topology_overwrites_it() {
 "
         );
         workspace.write("new/class.yaml", workspace.read("old/class.yaml") + &patch);
+        let parents =
+            "      machineTemplate: {metadata: {labels: {b: c}}, spec: {deletion: {}}}\n      kubeadmConfigSpec:";
+        workspace.edit("new/templates.yaml", "      kubeadmConfigSpec:", parents);
         workspace
     };
     for field in ["version", "replicas", "machineTemplate/metadata/labels/a"] {
-        assert_finds(&patched(field), "warning", "ignored-patch", "class.yaml", "path:");
+        assert_finds(&patched(field), "warning", "ignored-patch", "class.yaml", &format!("spec/{field}"));
     }
     patched("version").capx("check -f new").says("set spec.topology.version");
     // Neither the class nor its Cluster states taints.

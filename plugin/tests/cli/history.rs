@@ -8,8 +8,8 @@ const UPDATE: &str = "update OpenStackCluster prow";
 const BASTION: &str = "recreate the bastion of OpenStackCluster prow";
 const PLANE: &str = "replace 1 machine of KubeadmControlPlane prow-control-plane";
 const INFRA: &str = "replace 1 machine of MachineDeployment infra-0";
-const ONE_WORKER: &str = "replace at least 1 machine of MachineDeployment prow-md-0";
-const TWO_WORKERS: &str = "replace at least 2 machines of MachineDeployment prow-md-0";
+const ONE_WORKER: &str = "replace 1 to 5 machines of MachineDeployment prow-md-0";
+const TWO_WORKERS: &str = "replace 2 to 5 machines of MachineDeployment prow-md-0";
 const ALL: &[&str] = &[PLANE, INFRA, TWO_WORKERS];
 
 /// From 02 on: the steps, the machines that they replace, and a value that the plan must name as a cause.

@@ -47,5 +47,9 @@ fn it_tells_of_objects_outside_any_cluster_by_name_alone() {
         "clusterName: demo\n      version: v1.33.4",
         "clusterName: demo\n      version: v1.33.3",
     );
-    workspace.capx("plan -f new/workers.yaml").exits(1).says("may replace machines").says("at least");
+    workspace
+        .capx("plan -f new/workers.yaml")
+        .exits(1)
+        .says("may replace machines")
+        .says("an unknown number of machines");
 }

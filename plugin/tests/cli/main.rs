@@ -2,10 +2,14 @@
 
 mod argocd;
 mod check;
+mod class_upgrades;
+mod classes;
+mod crds;
 mod history;
 mod live_plan;
 mod markdown;
 mod plan;
+mod providers;
 mod reference;
 mod removals;
 mod render;

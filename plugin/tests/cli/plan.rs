@@ -36,6 +36,7 @@ fn its_json_is_public_and_its_yaml_says_the_same() {
     let expected = json!({
         "summary": {
             "changed": true, "machinesReplaced": 2, "machinesRemoved": 0, "removedAtLeast": false, "atLeast": false, "unknownCounts": 0, "bastionsRecreated": 0,
+            "atMost": 2, "removedAtMost": 0, "bastionsAtMost": 0,
             "clustersChanged": 1, "clustersOrphaned": 0, "clustersDeleted": 0, "refusals": 0,
         },
         "classes": [],
@@ -45,7 +46,7 @@ fn its_json_is_public_and_its_yaml_says_the_same() {
                 "kind": "ReplaceMachines",
                 "object": {"namespace": "default", "group": "cluster.x-k8s.io", "kind": "MachineDeployment", "name": "demo-workers"},
                 "description": WORKERS,
-                "machines": {"count": 2, "certainty": "exact"},
+                "machines": {"count": 2, "certainty": "exact", "atMost": 2},
                 "changes": [{
                     "object": "AWSMachineTemplate demo-workers", "path": "spec.template.spec.instanceType",
                     "old": "t3.large", "new": "t3.xlarge",
@@ -98,13 +99,14 @@ fn the_limit_lets_small_changes_through() {
 }
 
 #[test]
-fn an_autoscaled_pool_counts_at_its_minimum_and_says_so() {
+fn an_autoscaled_pool_counts_from_its_minimum_to_its_maximum() {
     let workspace = with_larger_workers();
     let key = "cluster.x-k8s.io/cluster-api-autoscaler-node-group";
     let autoscaled =
         format!("  annotations: {{{key}-min-size: '3', {key}-max-size: '9'}}\nspec:\n  clusterName: demo\n");
     workspace.edit_both("workers.yaml", "spec:\n  clusterName: demo\n  replicas: 2\n", &autoscaled);
-    workspace.plan("--max-replacements 3").exits(0).says("at least 3 machines replaced").says("lower bound");
+    workspace.plan("--max-replacements 3").exits(0).says("3 to 9 machines replaced").says("lower bound");
+    workspace.plan("--max-replacements 9").exits(0).never_says("lower bound");
 }
 
 #[test]
@@ -150,20 +152,6 @@ fn a_class_edit_that_replaces_nothing_still_shows_its_fields() {
     workspace.edit("new/templates.yaml", "sshKeyName: operators", "sshKeyName: admins");
     let ran = workspace.plan("").exits(1).says("1 cluster changed, 0 machines replaced");
     ran.says("AWSClusterTemplate standard spec.template.spec.sshKeyName: operators → admins");
-}
-
-#[test]
-fn what_a_class_patch_does_is_unknown_and_fails_the_limit() {
-    let workspace = Workspace::with_example("clusterclass");
-    let patch = "  patches:
-    - name: size
-      definitions:
-        - selector: {apiVersion: infrastructure.cluster.x-k8s.io/v1beta2, kind: AWSMachineTemplate, matchResources: {controlPlane: true}}
-          jsonPatches: [{op: add, path: /spec/template/spec/instanceType, value: t3.xlarge}]
-";
-    workspace.write("new/class.yaml", workspace.read("old/class.yaml") + patch);
-    workspace.plan("--max-replacements 99 --fail-on-unknown").exits(1).says("an unknown number of machines");
-    workspace.plan("--max-replacements 0").exits(0).says("lower bound").says("--fail-on-unknown");
 }
 
 #[test]

@@ -111,6 +111,27 @@ impl Workspace {
         self.capx(format!("plan -f new --base old {more}").trim_end())
     }
 
+    pub fn bounds(&self) -> (u64, Option<u64>) {
+        self.plan("-o json").bounds()
+    }
+
+    #[track_caller]
+    pub fn replaces(&self, machines: u64) -> Ran {
+        assert_eq!(self.bounds(), (machines, Some(machines)), "{}", self.plan("").stdout);
+        self.plan("")
+    }
+
+    /// `check` and `plan` both refuse `new/`.
+    #[track_caller]
+    pub fn refuses(&self, flags: &str, text: &str) {
+        self.plan(flags).exits(1).says("refused: ").says(text);
+        self.capx(format!("check -f new {flags}").trim_end()).exits(1).says(text);
+    }
+
+    pub fn append(&self, file: &str, text: &str) {
+        self.write(file, self.read(file) + text);
+    }
+
     pub fn commit(&self) {
         for words in ["init -q", "add -A", "-c user.name=test -c user.email=test@example.com commit -qm edit"] {
             self.run("git", words).exits(0);
@@ -173,6 +194,15 @@ impl Ran {
     pub fn objects(self) -> Vec<Object> {
         let documents = capx_manifest::read("stdout", self.exits(0).stdout.as_bytes()).unwrap();
         documents.into_iter().map(|document| document.object).collect()
+    }
+
+    /// The least and the most machines that a plan's JSON replaces.
+    pub fn bounds(&self) -> (u64, Option<u64>) {
+        let summary = &self.json()["summary"];
+        assert_eq!(summary["refusals"], 0, "{}", self.stdout);
+        let bounds = (summary["machinesReplaced"].as_u64().unwrap(), summary["atMost"].as_u64());
+        assert_eq!(summary["atLeast"], bounds.1 != Some(bounds.0), "{summary}");
+        bounds
     }
 
     /// The descriptions of the steps of all clusters in a plan's JSON.

@@ -62,7 +62,7 @@ fn an_encrypted_value_that_changes_may_replace_machines() {
         let data = format!("data: {{SIZE: 'ENC[AES256_GCM,data:{side}]'}}");
         workspace.write(&format!("{side}/values.yaml"), manifest("v1", "Secret", "name: values", &data));
     }
-    workspace.plan("--vars-from new/values.yaml").says("possibly replace an unknown number of machines");
+    workspace.plan("--vars-from new/values.yaml").says("possibly replace 0 to 2 machines");
 }
 
 #[test]

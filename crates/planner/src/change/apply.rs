@@ -14,7 +14,7 @@ use crate::model::step::{Step, StepKind, StepStatus};
 use crate::model::text::list_names;
 use crate::model::value::diff::{self, FieldChange};
 use crate::model::value::{fields, meaning};
-use crate::model::{copies, keys, protect};
+use crate::model::{admission, copies, keys, protect};
 
 const LONGEST_MESSAGE: usize = 600;
 
@@ -26,8 +26,8 @@ pub struct Apply {
     pub after: Arc<Object>,
     /// Not empty when Git is unchanged and the live object is not.
     pub drift: Vec<FieldChange>,
-    /// Why its dry run failed.
-    pub refusal: Option<Refusal>,
+    /// Why the server will not take it.
+    pub refusals: Vec<Refusal>,
 }
 
 impl Apply {
@@ -73,7 +73,7 @@ impl Apply {
         Change {
             steps: Vec::from_iter(kind.map(|kind| Step::new(kind, key, StepStatus::Ready).with_changes(changes))),
             writes: vec![Action::Apply { manifest: self.manifest, live: self.live }],
-            refusals: Vec::from_iter(self.refusal),
+            refusals: self.refusals,
             ..Change::noting(drift)
         }
     }
@@ -85,24 +85,41 @@ impl Apply {
 }
 
 impl Basis<'_> {
-    pub fn preview(self, manifest: &Object, live: Option<&Object>) -> Preview {
-        let asked = self.state.observed.preview(&DryRun::new(manifest, live));
-        asked.unwrap_or_else(|| Ok(Arc::new(fields::predict(manifest, live))))
+    /// The server's word on a write; `None` if it has given none.
+    pub fn ask(self, manifest: &Object, live: Option<&Object>) -> Option<Preview> {
+        let observed = self.state.observed;
+        (!observed.is_assumed_finished()).then(|| observed.preview(&DryRun::new(manifest, live))).flatten()
     }
 
-    /// The object after a write, and the refusal of `blamed` if the server will not take it.
-    pub fn dry_run(self, manifest: &Object, live: Option<&Object>, blamed: Key) -> (Arc<Object>, Option<Refusal>) {
+    pub fn predict(self, manifest: &Object, live: Option<&Object>) -> Object {
+        let mut after = fields::predict(manifest, live);
+        self.state.observed.schemas().inspect(|schemas| schemas.fill_defaults(&mut after));
+        after
+    }
+
+    pub fn preview(self, manifest: &Object, live: Option<&Object>) -> Preview {
+        self.ask(manifest, live).unwrap_or_else(|| Ok(Arc::new(self.predict(manifest, live))))
+    }
+
+    /// The object after a write, and the refusals of `blamed` if the server will not take it.
+    pub fn dry_run(self, manifest: &Object, live: Option<&Object>, blamed: Key) -> (Arc<Object>, Vec<Refusal>) {
         match self.preview(manifest, live) {
-            Ok(after) => (after, None),
+            Ok(after) if self.state.observed.is_assumed_finished() => {
+                let refusals = self.admit(&after, live, &blamed);
+                (after, refusals)
+            }
+            Ok(after) => (after, Vec::new()),
             Err(message) => {
                 let message = diff::shorten(diff::scrub(&message, &manifest.0), LONGEST_MESSAGE);
                 let fix = "Nothing was written; fix it in Git, or revert.".into();
-                (
-                    Arc::new(fields::predict(manifest, live)),
-                    Some(Refusal::new(RefusalKind::Server, blamed, message, fix)),
-                )
+                (Arc::new(self.predict(manifest, live)), vec![Refusal::new(RefusalKind::Server, blamed, message, fix)])
             }
         }
+    }
+
+    /// What capx itself can tell that a server would refuse.
+    pub fn admit(self, object: &Object, old: Option<&Object>, blamed: &Key) -> Vec<Refusal> {
+        admission::refusals(object, old, blamed, self.state.settings.kinds(), self.state.observed.schemas())
     }
 
     /// `None` when the live object is as `manifest` says.
@@ -124,8 +141,8 @@ impl Basis<'_> {
             return None;
         }
         let blamed = manifest.key().named(copies::source_name(&manifest));
-        let (after, refusal) = self.dry_run(&manifest, live.map(Arc::as_ref), blamed);
-        Some(Apply { manifest, live: live.cloned(), after, drift: drift.unwrap_or_default(), refusal })
+        let (after, refusals) = self.dry_run(&manifest, live.map(Arc::as_ref), blamed);
+        Some(Apply { manifest, live: live.cloned(), after, drift: drift.unwrap_or_default(), refusals })
     }
 
     /// The change to an object that no machine is built from.

@@ -43,7 +43,7 @@ impl<'a> BastionMove<'a> {
         if row.strategy == Strategy::Immutable {
             return only(refuse_change(row, manifest, &live).unwrap_or_default());
         }
-        let site = Site::new(row, live, &state.key.name, state.observed);
+        let site = Site::new(row, live, &state.key.name, state.observed).by(&state.settings.bastions);
         let decision = decide(&site, manifest, state.now, state.stall_after);
         let (remarks, stated) = (remarks(basis, &site, &decision, manifest), manifest.clone());
         decision.shape(manifest, &site);
@@ -58,7 +58,7 @@ impl<'a> BastionMove<'a> {
     /// Takes the move out of a manifest that [`BastionMove::shape`] put it in.
     pub fn withhold(&self, manifest: &mut Object) {
         let Some((site, decision, stated)) = &self.next else { return };
-        for path in site.row.fields.iter().chain(&site.row.switch).chain([&site.row.block]) {
+        for path in site.gated_fields().chain([&site.row.block]) {
             match stated.get(path) {
                 Some(value) => manifest.set(path, value.clone()),
                 None => drop(manifest.remove(path)),
@@ -70,8 +70,8 @@ impl<'a> BastionMove<'a> {
 
     /// The paths that the bastion's own step shows.
     pub fn explained(&self) -> Vec<String> {
-        let rows = self.next.iter().filter(|(_, decision, _)| decision.step.is_some()).map(|(site, ..)| site.row);
-        rows.flat_map(|row| row.fields.iter().chain(&row.switch).cloned()).collect()
+        let moving = self.next.iter().filter(|(_, decision, _)| decision.step.is_some());
+        moving.flat_map(|(site, ..)| site.gated_fields().cloned()).collect()
     }
 
     /// With the bastion's step, if the move `is_made`.

@@ -71,7 +71,7 @@ impl Decision {
         if self.next != Move::Apply {
             // A bastion on its way out keeps its whole block: AWS opens a dropped allow-list to the world.
             let block = Some(&row.block).filter(|_| !is_wanted || self.next == Move::Disable);
-            row.fields.iter().chain(&row.switch).chain(block).for_each(|path| fields::withhold(manifest, live, path));
+            site.gated_fields().chain(block).for_each(|path| fields::withhold(manifest, live, path));
         }
         if let (Move::Disable, Some(switch)) = (self.next, &row.switch) {
             manifest.set(switch, false);
@@ -102,7 +102,7 @@ pub fn decide(site: &Site<'_>, git: &Object, now: Timestamp, stall_after: Signed
             Decision::new(Move::Apply, None, None)
         }
         (_, true, false) => turn.start(turn.disable(StepKind::RemoveBastion, 0), Vec::new()),
-        (_, true, true) if is_recorded => turn.follow(),
+        (_, true, true) if is_recorded && turn.outer_changes().is_empty() => turn.follow(),
         (_, true, true) => turn.change(),
     }
 }
@@ -203,13 +203,23 @@ impl Turn<'_> {
         )
     }
 
+    fn outer_changes(&self) -> Vec<FieldChange> {
+        let (live, paths) = (&self.site.live, self.site.row.outer_fields(self.site.kind));
+        let changed = |path: &String| {
+            let after = fields::predict(self.git, Some(live));
+            let [old, new] = [live, &after].map(|it| it.get(path).unwrap_or(&Value::Null));
+            diff(path, old, new)
+        };
+        paths.iter().flat_map(changed).collect()
+    }
+
     /// Git's hash is not the recorded one, which alone does not prove that the machine must go.
     fn change(&self) -> Decision {
         let (row, live) = (self.site.row, &self.site.live);
         let recorded = live.annotation(keys::BASTION_HASH);
-        let (old, stated) = (row.machine_fields(live), row.machine_fields(self.git));
-        let new = row.machine_fields(&fields::predict(self.git, Some(live)));
-        let mut changes = Vec::new();
+        let after = fields::predict(self.git, Some(live));
+        let [old, stated, new] = [live, self.git, &after].map(|it| row.machine_fields(&self.site.kind.respelt(it)));
+        let mut changes = self.outer_changes();
         for path in &row.fields {
             let [old, stated, new] = [&old, &stated, &new].map(|side| side.get(path).unwrap_or(&Value::Null));
             let is_adopted = recorded.is_none() && meaning::covers(old, stated);
@@ -226,8 +236,7 @@ impl Turn<'_> {
         if changes.is_empty() && !is_requested {
             return self.follow();
         }
-        let is_ignored = |change: &FieldChange| row.ignored.iter().any(|path| change.path.starts_with(path));
-        let decision = if row.strategy == Strategy::Provider && !is_requested && !changes.iter().all(is_ignored) {
+        let decision = if row.is_recreated_for(&changes) && !is_requested {
             let step = (StepKind::RecreateBastion, StepStatus::Ready);
             Decision::new(Move::Apply, Some(self.begin(CyclePhase::Starting, 0)), Some(step))
         } else {

@@ -6,10 +6,11 @@ use capx_manifest::{Key, Object};
 
 use super::following::settling;
 use super::references::lost_template;
-use super::{Basis, Change, Place, Question, QuestionKind, class_effect, templates};
+use super::templates::User;
+use super::{Basis, Change, Place, Question, QuestionKind, class_copy, templates};
 use crate::model::machine_group::RolloutMark;
 use crate::model::observed::Selector;
-use crate::model::refs::{self, Reference, Target};
+use crate::model::refs::{self, Reference};
 use crate::model::wait::Wait;
 use crate::model::{capi, copies, keys, rollout};
 
@@ -20,25 +21,28 @@ pub fn changes(basis: Basis<'_>, class: &Object) -> Vec<Change> {
     let Basis { intent, state } = basis;
     let key = &state.key;
     let hash = copies::class_hash(class, intent.objects());
-    let copy_key = key.named(&copies::copy_name(capi::CLASS, &key.name, &hash));
+    let copy_key = key.named(&class_copy::name(class, intent.objects(), &key.namespace, state.observed));
     let live_copy = state.observed.get(&copy_key, Some(class.api_version()));
     let family = family(basis, key, &copy_key);
 
     let (mut manifest, mut changes) = (intent.manifest(class), Vec::new());
-    for reference in refs::references(class, &key.namespace).iter().filter(|it| it.target == Target::Template) {
+    let with_metadata = copies::metadata_references(class, &key.namespace);
+    for reference in &class_copy::templates_of(class, &key.namespace) {
         let in_use = in_use(&family, reference);
         let Some(stated) = intent.stated(&reference.key) else {
             let own = family.first().and_then(|latest| refs::referent(latest, &reference.slot));
             changes.push(lost_template(basis, key.clone(), reference, own));
             continue;
         };
-        let choice = templates::choose(basis, stated.clone(), &in_use, None);
+        // One template may fill several slots, and then has one copy for all.
+        let user = User::Class { reads_metadata: with_metadata.iter().any(|it| it.key == reference.key) };
+        let choice = templates::choose(basis, stated.clone(), &in_use, user);
         reference.point_at(&mut manifest, &choice.key.name);
         changes.push(templates::sync(basis, &choice));
     }
     let mut copy = copies::stamped(&manifest, &copy_key.name, &hash);
     if let Some(patches) = copy.get_mut("spec.patches") {
-        class_effect::pin_class_name(patches, &key.name);
+        class_copy::pin_class_name(patches, &key.name);
     }
     changes.push(basis.sync(copy, live_copy.as_ref()));
     if let Some(live) = live_copy.as_ref().filter(|live| capi::is_observed(live) != Some(true)) {
@@ -96,10 +100,10 @@ fn original(basis: Basis<'_>, manifest: Object, family: &[Arc<Object>], copy: &K
     }
     awaited.truncate(MOST_NAMED);
     let place = if awaited.is_empty() { Place::Anywhere } else { Place::After(Wait::Clusters { clusters: awaited }) };
+    let is_new_to_git = !basis.intent.manages(live) && class_copy::moves_templates(live, &apply.after);
     let asks = place == Place::Anywhere
         && !unmanaged.is_empty()
-        && !basis.intent.manages(live)
-        && class_effect::moves_templates(live, &apply.after);
+        && (is_new_to_git || class_copy::lost_edit(live, &apply.after, observed).is_some());
     let text = "Git differs from the class of Clusters that capx does not manage".to_owned();
     let question = asks.then(|| Question::about(QuestionKind::UnmanagedClusters, live, text));
     Some(Change { place, ..apply.into_change().and(Change::asking(question)) })

@@ -6,9 +6,10 @@ use serde_json::json;
 use super::following::{blocker, has_surplus};
 use super::{Basis, Change};
 use crate::model::action::Action;
+use crate::model::count::{Certainty, Count};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::placement::{self, Placed, Spread};
-use crate::model::step::{Certainty, Count, Step, StepKind, StepStatus};
+use crate::model::step::{Step, StepKind, StepStatus};
 use crate::model::{capi, keys, machine_group, providers};
 use crate::observe::progress::Machine;
 use crate::observe::rebalance::{self, NoRebalance, Rebalance, Record};
@@ -99,7 +100,7 @@ pub fn placement_after(
     let replicas = machine_group::replicas(after).unwrap_or(1);
     let replaces_all =
         machines.certainty == Certainty::Exact && machines.count >= replicas.min(progress.machines.len() as u32);
-    if !replaces_all || !providers::control_plane(after.kind()).places_like_kubeadm {
+    if !replaces_all || after.kind() != providers::KUBEADM_CONTROL_PLANE {
         return None;
     }
     let placed: Vec<Placed<'_>> =

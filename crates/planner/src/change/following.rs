@@ -7,15 +7,16 @@ use jiff::Timestamp;
 
 use super::Change;
 use crate::model::capi;
+use crate::model::count::Count;
 use crate::model::edit::{ANY_FIELD, ROLLOUT_AFTER};
-use crate::model::machine_group::{self, Role, RolloutMark};
+use crate::model::machine_group::{Role, RolloutMark};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::refs;
-use crate::model::step::{Count, Step, StepKind, StepStatus};
+use crate::model::step::{Step, StepKind, StepStatus};
 use crate::model::topology::Topology;
 use crate::model::value::fields;
 use crate::observe::bastion::{self, Phase};
-use crate::observe::progress::Machine;
+use crate::observe::progress::{self, Machine};
 use crate::observe::{ClusterState, MachineGroup, built, rebalance, topology, zones};
 
 /// A step that is `Running`, or `Stalled` once nothing has moved since `since` for too long.
@@ -73,19 +74,20 @@ pub fn follow(state: &ClusterState<'_>, group: &MachineGroup) -> Change {
         let command = format!("kubectl delete machine {} -n {}", machine.name, live.namespace());
         *message = format!("{message}. Only deleting it frees the control plane: `{command}`. {risk}");
     }
-    change.and(scheduled(state, group))
+    let recheck_at = progress::silent_until(live).filter(|until| *until > state.now);
+    change.and(scheduled(state, group)).and(Change { recheck_at, ..Change::default() })
 }
 
 /// A `rollout.after` is an unfinished edit until its time has come and its machines are replaced.
 fn scheduled(state: &ClusterState<'_>, group: &MachineGroup) -> Change {
-    let coming = machine_group::scheduled_rollout(&group.live, state.now);
-    let is_running =
-        group.progress.rolling && group.mark().is_none() && machine_group::rollout_after(&group.live).is_some();
+    let kind = state.settings.kinds().of(&group.live);
+    let coming = kind.scheduled_restart(&group.live, state.now);
+    let is_running = group.progress.rolling && group.mark().is_none() && kind.restart(&group.live).is_some();
     let owner = if group.is_in_topology { state.key.clone() } else { group.live.key() };
     let notice = coming.map(|at| {
         let machines = Count::exact(group.progress.machines.len() as u32);
         let message = format!("Cluster API will replace {machines} at {at}");
-        let fix = format!("To call that off, remove {} in Git.", machine_group::rollout_after_path(&group.live));
+        let fix = format!("To call that off, remove {} in Git.", kind.restart_path(&group.live));
         Notice::new(NoticeKind::ScheduledRollout, group.live.key(), message, fix)
     });
     let edits = Vec::from_iter((coming.is_some() || is_running).then(|| (owner, ROLLOUT_AFTER.to_owned())));
@@ -121,7 +123,7 @@ pub fn underway(state: &ClusterState<'_>) -> Vec<Change> {
     let no_plane = wants_plane && state.control_plane.is_none();
     let mut changes = Vec::from_iter(no_plane.then(|| waiting(cluster.key(), "its control plane is not there")));
     changes.extend(state.groups().map(|group| follow(state, group)));
-    changes.push(topology_settling(state));
+    changes.push(topology_settling(state).and(Change::noting(topology::held_pools(state))));
     changes.push(Change::noting(
         state.pools.values().filter_map(|it| built::before_in_place_edit(&state.members, &it.live)),
     ));

@@ -4,13 +4,15 @@ use capx_manifest::Object;
 
 use super::apply::{no_effect, unexplained};
 use super::bastion::BastionMove;
+use super::counting::Replacement;
 use super::following::{deletion_of, follow, marked_edits};
-use super::proposal::{Proposal, Replacement};
+use super::proposal::Proposal;
 use super::{Basis, Change, Place, Question, QuestionKind, control_plane, templates};
+use crate::model::count::Count;
 use crate::model::keys;
-use crate::model::machine_group::{self, REPLICAS, ROLLOUT_AFTER, Role, RolloutMark};
+use crate::model::machine_group::{self, REPLICAS, Role, RolloutMark};
 use crate::model::refs::{self, INFRASTRUCTURE};
-use crate::model::step::{Count, Step, StepKind, StepStatus};
+use crate::model::step::Step;
 use crate::model::value::fields;
 use crate::model::version::Minor;
 use crate::observe::built;
@@ -43,7 +45,9 @@ pub fn change(basis: Basis<'_>, proposal: &Proposal<'_>, bastion: &BastionMove<'
 
     // Each level drops the part that is gated on the narrowest terms.
     let mut parts = Parts { bastion: true, schedule: true, machines: true, growth: true };
-    let mut levels = vec![writer.level(parts).and(first_sight(basis, proposal)).and(proposal.checks.clone())];
+    let mut levels = vec![
+        writer.level(parts).and(first_sight(basis, proposal)).and(lost_edit(proposal)).and(proposal.checks.clone()),
+    ];
     type Drop = fn(&mut Parts);
     let drops: [(bool, Drop); 4] = [
         (bastion.starts(), |parts| parts.bastion = false),
@@ -82,7 +86,9 @@ impl Writer<'_> {
             has_started: schedule.is_none()
                 && !starts_bastion
                 && (replacement.is_none() || proposal.group.is_some_and(|group| group.has_started())),
-            scheduled_for: machine_group::rollout_after(&proposal.after)
+            scheduled_for: proposal
+                .kind
+                .restart(&proposal.after)
                 .filter(|_| schedule.is_some() && replacement.is_none() && !starts_bastion),
             disturbs_control_plane: !is_pool && proposal.is_disturbed(),
             is_underway: proposal.mark().is_some() && proposal.is_rolling(),
@@ -117,7 +123,7 @@ impl Writer<'_> {
         let Self { basis, proposal, .. } = *self;
         let mut manifest = proposal.manifest.clone();
         if let Some(live) = proposal.live() {
-            withhold(&mut manifest, live, proposal.role, parts);
+            withhold(&mut manifest, live, proposal, parts);
         }
         if !parts.bastion {
             self.bastion.withhold(&mut manifest);
@@ -128,9 +134,9 @@ impl Writer<'_> {
 
         let mut explained = self.bastion.explained();
         if replacement.is_some() {
-            explained.extend(machine_group::machine_paths(&proposal.after, proposal.role));
+            explained.extend(proposal.kind.machine_paths(&proposal.after, proposal.role));
         } else if proposal.schedule.is_some() {
-            explained.extend(ROLLOUT_AFTER.map(str::to_owned));
+            explained.extend(proposal.kind.restart_paths().map(str::to_owned));
         }
         let has_machines = refs::referent(&proposal.manifest, INFRASTRUCTURE).is_some();
         let machines = (proposal.group.is_none() && has_machines).then(|| machine_group::size(&proposal.manifest));
@@ -141,13 +147,13 @@ impl Writer<'_> {
         change
     }
 
-    fn replacing(&self, Replacement { causes, machines }: &Replacement) -> Change {
+    fn replacing(&self, replacement: &Replacement) -> Change {
         let (key, proposal) = (self.proposal.key(), self.proposal);
-        let mut step = Step::new(StepKind::ReplaceMachines, key.clone(), StepStatus::Ready);
-        step.placement = proposal
-            .group
-            .and_then(|it| control_plane::placement_after(self.basis.state, it, &proposal.after, *machines));
-        Change::showing(step.with_changes(causes.clone()).with_machines(*machines)).editing(&key, causes)
+        let placement = |plane| {
+            control_plane::placement_after(self.basis.state, plane, &proposal.after, replacement.machines.count)
+        };
+        let step = Step { placement: proposal.group.and_then(placement), ..replacement.step(key.clone()) };
+        Change::showing(step).editing(&key, &replacement.causes)
     }
 
     fn progress(&self) -> Change {
@@ -164,13 +170,14 @@ impl Writer<'_> {
 }
 
 /// Puts the live value in each field of the parts that wait.
-fn withhold(manifest: &mut Object, live: &Object, role: Role, parts: Parts) {
+fn withhold(manifest: &mut Object, live: &Object, proposal: &Proposal<'_>, parts: Parts) {
     let mut paths = Vec::new();
     if !parts.schedule {
-        paths.extend(ROLLOUT_AFTER.map(str::to_owned));
+        paths.extend(proposal.kind.restart_paths().map(str::to_owned));
     }
     if !parts.machines {
-        paths.extend([&*manifest, live].into_iter().flat_map(|group| machine_group::machine_paths(group, role)));
+        paths
+            .extend([&*manifest, live].into_iter().flat_map(|group| proposal.kind.machine_paths(group, proposal.role)));
         manifest.remove_annotation(keys::TEMPLATES);
         live.annotation(keys::TEMPLATES).inspect(|record| manifest.set_annotation(keys::TEMPLATES, *record));
     }
@@ -191,7 +198,8 @@ fn first_sight(basis: Basis<'_>, proposal: &Proposal<'_>) -> Change {
     let name = format!("{} {}", live.kind(), live.name());
     let loss = match proposal.replacement.as_ref().or(proposal.schedule.as_ref()) {
         Some(Replacement { causes, machines }) => Some(format!(
-            "replace {machines} of {name} ({})",
+            "replace {} of {name} ({})",
+            machines.count,
             causes.first().map(ToString::to_string).unwrap_or_default()
         )),
         None => shrinkage(proposal).map(|(old, new)| format!("shrink {name} from {old} to {new} machines")),
@@ -199,4 +207,11 @@ fn first_sight(basis: Basis<'_>, proposal: &Proposal<'_>) -> Change {
     let ask =
         |loss| Question::about(QuestionKind::FirstSight, live, format!("Git differs from what runs, and would {loss}"));
     Change::asking(loss.map(ask))
+}
+
+fn lost_edit(proposal: &Proposal<'_>) -> Change {
+    let question = |it: &Replacement| {
+        Some(Question::of_lost_edit(proposal.live()?, &proposal.lost_edit()?, &it.step(proposal.key())))
+    };
+    Change::asking(proposal.replacement.as_ref().and_then(question))
 }

@@ -7,11 +7,12 @@ use capx_manifest::{Key, Object};
 use super::following::timed;
 use super::{Basis, Change, Place};
 use crate::model::action::Action;
+use crate::model::count::Count;
 use crate::model::machine_group::{self, Role};
 use crate::model::notice::{Notice, NoticeKind, RefusalKind};
 use crate::model::observed::Selector;
 use crate::model::rollout::{self, Suspect};
-use crate::model::step::{Count, Step, StepStatus};
+use crate::model::step::{Step, StepStatus};
 use crate::model::topology::{self, Topology};
 use crate::model::{capi, edit, keys};
 

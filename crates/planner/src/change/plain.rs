@@ -83,12 +83,13 @@ fn version_checks(basis: Basis<'_>, cluster: &Object, proposals: &[Proposal<'_>]
     let plane = proposals.iter().find(|proposal| proposal.role == Role::ControlPlane);
     let running = basis.state.control_plane.as_ref().and_then(|plane| plane.progress.version.as_deref());
     let upgrade = plane.filter(|plane| plane.group.is_some()).and_then(|plane| {
-        let upgrade = Upgrade { object: plane.key(), from: running, to: plane.version_after(), is_chained: false };
+        let (to, skips_minors) = (plane.version_after(), plane.kind.version.skips_minors);
+        let upgrade = Upgrade { object: plane.key(), from: running, to, skips_minors, takes_pools_along: false };
         versions::check_control_plane(basis, &upgrade)
     });
     let version = plane.map_or_else(|| Topology(cluster).version().or(running), Proposal::version_after);
     let pools = proposals.iter().filter(|proposal| proposal.role != Role::ControlPlane);
-    upgrade.into_iter().chain(pools.filter_map(|pool| versions::check_pool(pool, version))).collect()
+    upgrade.into_iter().chain(pools.filter_map(|pool| versions::check_pool(basis, pool, version))).collect()
 }
 
 /// The control plane, then the pools by `capx.dev/order` and name; and what happens to the control plane's bastion.

@@ -5,32 +5,26 @@ use std::sync::Arc;
 use capx_manifest::{Key, Object};
 
 use super::apply::Apply;
+use super::counting::Replacement;
 use super::references::lost_template;
-use super::templates;
-use super::templates::Choice;
-use super::{Basis, Change};
+use super::templates::{self, Choice, User};
+use super::{Basis, Change, outdating};
 use crate::model::copies::DerivedNames;
-use crate::model::machine_group::{self, Build, REPLICAS, Role, RolloutMark};
+use crate::model::kinds::Kind;
+use crate::model::machine_group::{self, REPLICAS, Role, RolloutMark};
 use crate::model::refs::{self, Reference, Target};
-use crate::model::step::Count;
-use crate::model::value::diff::{self, FieldChange};
 use crate::model::value::{arguments, fields};
-use crate::model::{capi, keys, providers, version};
+use crate::model::{capi, keys, version};
+use crate::observe::MachineGroup;
 use crate::observe::built::ConfigDigest;
-use crate::observe::causes::template_changes;
 use crate::observe::members::Members;
 use crate::observe::rebalance::Record;
-use crate::observe::{MachineGroup, progress};
 
 const KUBEADM_CONFIG: &str = "spec.kubeadmConfigSpec";
 
-pub struct Replacement {
-    pub causes: Vec<FieldChange>,
-    pub machines: Count,
-}
-
 pub struct Proposal<'a> {
     pub role: Role,
+    pub kind: &'a Kind,
     /// Git's object, with its version filled in and its references on the chosen templates.
     pub manifest: Object,
     pub group: Option<&'a MachineGroup>,
@@ -49,12 +43,18 @@ pub struct Proposal<'a> {
 impl<'a> Proposal<'a> {
     pub fn new(basis: Basis<'a>, stated: &Object, role: Role, version: Option<&str>) -> Self {
         let mut manifest = basis.intent.manifest(stated);
-        machine_group::fill_version(&mut manifest, version);
+        let kind = basis.state.settings.kinds().of(stated);
+        kind.fill_version(&mut manifest, version);
+        for (older, newer) in &kind.moved_to {
+            let value = manifest.get(older).filter(|_| manifest.get(newer).is_none()).cloned();
+            value.into_iter().for_each(|value| manifest.set(newer, value));
+        }
         let group = basis.state.group(&manifest.key());
         let after = group.map_or_else(|| Arc::new(manifest.clone()), |group| group.live.clone());
         let (choices, referents) = (Vec::new(), Vec::new());
         Self {
             role,
+            kind,
             manifest,
             group,
             choices,
@@ -93,7 +93,7 @@ impl<'a> Proposal<'a> {
     }
 
     pub fn version_after(&self) -> Option<&str> {
-        self.after.str(self.role.version_path())
+        self.after.str(self.kind.version_path(&self.after, self.role))
     }
 
     /// Points one slot at the template that stands for Git's, and notes the names that follow it.
@@ -110,10 +110,11 @@ impl<'a> Proposal<'a> {
                 basis,
                 stated,
                 &self.in_use(&basis.state.members, reference),
-                self.live().map(Arc::as_ref),
+                User::Group(self.role, self.live().map(Arc::as_ref)),
             );
             reference.point_at(&mut self.manifest, &choice.key.name);
             derived.insert(&reference.key, &choice.key.name);
+            self.choices.retain(|earlier| earlier.key != choice.key);
             self.choices.push(choice);
         }
     }
@@ -150,10 +151,23 @@ impl<'a> Proposal<'a> {
         }
         if let Some(apply) = self.apply(basis, self.manifest.clone(), self.mark().as_ref()) {
             self.after = apply.after;
-            self.checks.refusals.extend(apply.refusal);
+            self.checks.refusals.extend(apply.refusals);
         }
-        self.replacement = self.live().and_then(|live| self.replacement(basis, live));
-        self.schedule = self.live().and_then(|live| self.schedule(basis, live));
+        let by_strategy = |it: Replacement| it.by_strategy(basis.state.settings.kinds(), &self.after, self.role);
+        let [replacement, schedule] =
+            [outdating::replacement(basis, self), outdating::schedule(basis, self)].map(|it| it.map(by_strategy));
+        (self.replacement, self.schedule) = (replacement, schedule);
+    }
+
+    /// What has an edit that release 0.1.0 lost.
+    pub fn lost_edit(&self) -> Option<String> {
+        let (live, name) = (self.live()?, |key: &Key| format!("{} {}", key.kind, key.name));
+        let is_unmoved = |(older, newer): (&String, &String)| {
+            let [older, newer] = [older, newer].map(|path| live.str(&format!("{path}.name")));
+            older.is_some() && newer.is_some() && older != newer
+        };
+        let is_lost = |choice: &&Choice| choice.brings_lost_edit || self.kind.moved_to.iter().any(is_unmoved);
+        self.choices.iter().find(is_lost).map(|choice| name(&choice.source()))
     }
 
     /// The write of `manifest`, with the live values that must not be disturbed.
@@ -174,7 +188,7 @@ impl<'a> Proposal<'a> {
         {
             manifest.set(REPLICAS, replicas.clone());
         }
-        let path = self.role.version_path();
+        let path = self.kind.version_path(manifest, self.role);
         if let Some(spelling) =
             live.str(path).filter(|live| manifest.str(path).is_some_and(|stated| version::same(stated, live)))
         {
@@ -201,97 +215,5 @@ impl<'a> Proposal<'a> {
             }
             arguments::align(config, &known);
         }
-    }
-
-    fn replacement(&self, basis: Basis<'_>, live: &Object) -> Option<Replacement> {
-        let members = &basis.state.members;
-        let (old, new) = (Build::of(live, self.role), Build::of(&self.after, self.role));
-        let mut is_certain = true;
-        let mut causes = old.changes(&new, |old, new| match self.choices.iter().find(|choice| choice.key == *new) {
-            Some(choice) => templates::explain(basis, old, choice).unwrap_or_else(|| {
-                is_certain = false;
-                Vec::new()
-            }),
-            None => {
-                let [old, new] = [old, new].map(|key| basis.state.observed.get(key, None));
-                old.zip(new).map(|(old, new)| template_changes(&old, &new)).unwrap_or_default()
-            }
-        });
-        // Without a server to convert, a field that an API version moved looks like an edit.
-        is_certain &= live.api_version() == self.after.api_version() || !causes.iter().all(FieldChange::is_one_sided);
-        is_certain |= !old.runs(new.version.as_deref());
-
-        let restart = machine_group::rollout_after(&self.after).filter(|after| *after <= basis.state.now);
-        let machines = members.machines_of(live, self.role);
-        let predates = |machine: &&Object| !progress::is_built_from(members, machine, self.role, &old, restart);
-        if restart.is_some()
-            && restart != machine_group::rollout_after(live)
-            && (machines.is_empty() || machines.iter().any(predates))
-        {
-            causes.push(self.restart_cause(live));
-        }
-        for referent in &self.referents {
-            let changes = referent.changes().into_iter().filter(|change| change.path.starts_with("spec")).collect();
-            causes.extend(diff::within(referent.manifest.kind(), referent.manifest.name(), changes));
-        }
-        let machines =
-            if is_certain { self.count(members, live, (&old, &new), restart, causes.len()) } else { Count::UNKNOWN };
-        (!causes.is_empty()).then_some(Replacement { causes, machines })
-    }
-
-    fn restart_cause(&self, live: &Object) -> FieldChange {
-        let path = machine_group::rollout_after_path(&self.after);
-        let [old, new] = [live, &self.after].map(|it| it.get(path).cloned().unwrap_or_default());
-        FieldChange::new(path, &old, &new)
-    }
-
-    /// Every machine that there is by then goes, one that this same commit builds too.
-    fn schedule(&self, basis: Basis<'_>, live: &Object) -> Option<Replacement> {
-        let after = machine_group::scheduled_rollout(&self.after, basis.state.now);
-        let is_new = after.is_some() && after != machine_group::rollout_after(live);
-        is_new
-            .then(|| Replacement { causes: vec![self.restart_cause(live)], machines: machine_group::size(&self.after) })
-    }
-
-    fn count(
-        &self,
-        members: &Members<'_>,
-        live: &Object,
-        (old, new): (&Build, &Build),
-        restart: Option<jiff::Timestamp>,
-        causes: usize,
-    ) -> Count {
-        let row = providers::control_plane(live.kind());
-        let is_version_only = causes == 1 && !old.runs(new.version.as_deref());
-        let is_in_place = row
-            .upgrades_in_place
-            .is_some_and(|(path, values)| values.contains(&self.after.str(path).unwrap_or_default()));
-        if self.role == Role::MachinePool {
-            return Count::UNKNOWN;
-        }
-        if new.infrastructure.is_none() || (is_version_only && is_in_place) {
-            return Count::exact(0);
-        }
-        let mut machines = members.machines_of(live, self.role);
-        machines.retain(|machine| !machine.is_deleting());
-        let wanted = machine_group::replicas(&self.after).unwrap_or(1);
-        if machines.is_empty() {
-            let reported = live
-                .get("status")
-                .map(|status| status["replicas"].as_u64().and_then(|it| u32::try_from(it).ok()).unwrap_or(0));
-            return match reported {
-                Some(reported) => Count::exact(reported.min(wanted)),
-                None if capi::is_autoscaled(&self.after) => machine_group::size(&self.after),
-                None => Count::exact(machine_group::replicas(live).unwrap_or(1).min(wanted)),
-            };
-        }
-        let changes_config = self.role == Role::ControlPlane && !old.field_changes(new).is_empty();
-        if changes_config && self.group.is_some_and(|group| group.progress.outdated() > 0) {
-            return Count::UNKNOWN;
-        }
-        let stays =
-            |machine: &&&Object| !changes_config && progress::is_built_from(members, machine, self.role, new, restart);
-        let kept = machines.iter().filter(stays).count() as u32;
-        Count::exact((machines.len() as u32 - kept).min(wanted.saturating_sub(kept)))
     }
 }

@@ -82,6 +82,8 @@ pub enum QuestionKind {
     FirstSight,
     /// The same, for the Clusters of a class that capx does not manage. It holds only its own change.
     UnmanagedClusters,
+    /// Git has an edit that an earlier release of capx lost, and that replaces machines.
+    LostEdit,
     /// A part of a running Cluster is gone.
     Recreation,
 }
@@ -89,6 +91,13 @@ pub enum QuestionKind {
 impl Question {
     pub fn about(kind: QuestionKind, live: &Object, text: String) -> Self {
         Self { kind, object: live.key(), uid: live.uid().map(str::to_owned), text }
+    }
+
+    /// `step` is what bringing the edit of `what` does.
+    pub fn of_lost_edit(live: &Object, what: &str, step: &Step) -> Self {
+        let cause = step.changes.first().map(|change| format!(" ({change})")).unwrap_or_default();
+        let text = format!("an earlier release of capx lost an edit of {what}, and bringing it would {step}{cause}");
+        Self::about(QuestionKind::LostEdit, live, text)
     }
 }
 

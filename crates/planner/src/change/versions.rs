@@ -4,18 +4,27 @@ use capx_manifest::Key;
 
 use super::proposal::Proposal;
 use super::{Basis, Change};
-use crate::intent::validate::uses_kubeadm;
-use crate::model::notice::RefusalKind;
-use crate::model::step::Count;
+use crate::intent::validate::{skips_kubeadm_skew, uses_kubeadm};
+use crate::model::count::Count;
+use crate::model::notice::{Notice, NoticeKind, RefusalKind};
 use crate::model::version::{MAX_SKEW, Minor};
 use crate::observe::MachineGroup;
 
 /// The minors that run. Without Machines to ask, the one that is reported or else stated.
-fn running(MachineGroup { live, progress, .. }: &MachineGroup) -> Vec<Minor> {
+fn running(basis: Basis<'_>, MachineGroup { live, progress, .. }: &MachineGroup) -> Vec<Minor> {
     if !progress.machines.is_empty() {
         return progress.running_minors().collect();
     }
-    live.str("status.version").or(progress.version.as_deref()).and_then(Minor::of).into_iter().collect()
+    basis
+        .state
+        .settings
+        .kinds()
+        .of(live)
+        .running_version(live)
+        .or(progress.version.as_deref())
+        .and_then(Minor::of)
+        .into_iter()
+        .collect()
 }
 
 /// A control plane's move from one version to another.
@@ -23,26 +32,40 @@ pub struct Upgrade<'a> {
     pub object: Key,
     pub from: Option<&'a str>,
     pub to: Option<&'a str>,
-    /// Whether a ClusterClass walks through the minors between by itself.
-    pub is_chained: bool,
+    /// Whether its provider or its ClusterClass walks through the minors between by itself.
+    pub skips_minors: bool,
+    /// Whether a ClusterClass upgrades the pools on the way.
+    pub takes_pools_along: bool,
+}
+
+/// Whether `to` is an earlier minor than a base revision's, which may well never have run.
+pub fn may_not_run(basis: Basis<'_>, from: Option<&str>, to: Option<&str>) -> bool {
+    let minors = from.and_then(Minor::of).zip(to.and_then(Minor::of));
+    basis.state.observed.is_assumed_finished() && minors.is_some_and(|(from, to)| to < from)
 }
 
 pub fn check_control_plane(basis: Basis<'_>, upgrade: &Upgrade<'_>) -> Option<Change> {
     let stated = upgrade.from.and_then(Minor::of);
     let target = upgrade.to.and_then(Minor::of).filter(|target| Some(*target) != stated)?;
-    let minors = basis.state.control_plane.as_ref().map_or_else(|| Vec::from_iter(stated), running);
+    let minors = basis.state.control_plane.as_ref().map_or_else(|| Vec::from_iter(stated), |it| running(basis, it));
     let (lowest, highest) = (*minors.iter().min()?, *minors.iter().max()?);
     let object = upgrade.object.clone();
 
+    if may_not_run(basis, upgrade.from, upgrade.to) {
+        let message =
+            format!("{target} is below the base's {highest}, and is refused if a machine already runs {highest}");
+        let fix = "`kubectl capx status` shows what runs, and a plan without --base goes by that.".to_owned();
+        return Some(Change::noting([Notice::new(NoticeKind::Condition, object, message, fix)]));
+    }
     if target < highest {
         let message = format!("{target} is a downgrade: machines already run {highest}");
         let fix = format!("Kubernetes cannot go back a minor. Stay on {highest}, and fix forward.");
         return Some(Change::refusing(RefusalKind::Downgrade, object, message, fix));
     }
-    if upgrade.is_chained {
+    if upgrade.takes_pools_along {
         return None;
     }
-    if target.ahead_of(lowest) > 1 {
+    if target.ahead_of(lowest) > 1 && !upgrade.skips_minors {
         let fix = match stated.filter(|stated| *stated > lowest) {
             Some(stated) => format!(
                 "Finish the upgrade to {stated} first: go back to it in Git, and commit {target} once that is Ready."
@@ -53,7 +76,10 @@ pub fn check_control_plane(basis: Basis<'_>, upgrade: &Upgrade<'_>) -> Option<Ch
         return Some(Change::refusing(RefusalKind::SkippedMinor, object, message, fix));
     }
     let left_behind = |pool: &MachineGroup| {
-        let oldest = running(pool).into_iter().min().filter(|oldest| target.ahead_of(*oldest) > MAX_SKEW)?;
+        let oldest = running(basis, pool)
+            .into_iter()
+            .min()
+            .filter(|it| it.major == target.major && target.ahead_of(*it) > MAX_SKEW)?;
         let message = format!("its machines run {oldest}, more than {MAX_SKEW} minors behind {target}");
         let fix = "Upgrade this pool before the control plane.".into();
         Some(Change::refusing(RefusalKind::VersionSkew, pool.live.key(), message, fix))
@@ -62,13 +88,19 @@ pub fn check_control_plane(basis: Basis<'_>, upgrade: &Upgrade<'_>) -> Option<Ch
 }
 
 /// `plane` is the version that the control plane will have.
-pub fn check_pool(pool: &Proposal<'_>, plane: Option<&str>) -> Option<Change> {
-    let (own, plane) = pool.version_after().and_then(Minor::of).zip(plane.and_then(Minor::of))?;
-    let replaces = pool.replacement.iter().chain(&pool.schedule).any(|it| it.machines != Count::exact(0));
+pub fn check_pool(basis: Basis<'_>, pool: &Proposal<'_>, plane: Option<&str>) -> Option<Change> {
+    let (own, plane) = pool
+        .version_after()
+        .and_then(Minor::of)
+        .zip(plane.and_then(Minor::of))
+        .filter(|(own, plane)| own.major == plane.major)?;
+    let templates = pool.choices.iter().filter_map(|choice| basis.intent.stated(&choice.source()));
+    let is_checked = uses_kubeadm(&pool.after) && !templates.chain([&*pool.after]).any(skips_kubeadm_skew);
+    let replaces = pool.replacement.iter().chain(&pool.schedule).any(|it| it.machines.count != Count::exact(0));
     let (kind, message, fix) = if own > plane && (pool.replacement.is_some() || pool.group.is_none()) {
         let message = format!("its version {own} is newer than the control plane's {plane}");
         (RefusalKind::VersionSkew, message, "Upgrade the control plane first.".into())
-    } else if own != plane && replaces && uses_kubeadm(&pool.after) {
+    } else if own != plane && replaces && is_checked {
         let message = format!(
             "this edit replaces its machines, and kubeadm cannot join {own} machines to a {plane} control plane"
         );

@@ -49,7 +49,7 @@ fn mismatch(referrer: &Object, version: Option<&str>, template: Option<&Document
         !named.is_empty() && !named.iter().any(agrees)
     })?;
     let message = format!("its image is {image}, but {} {} runs {version}", referrer.kind(), referrer.name());
-    let fix = "FieldChange the image and the version in the same commit.".to_owned();
+    let fix = "Change the image and the version in the same commit.".to_owned();
     Some(Finding::warning(Code::ImageVersion, template, &path, message, fix))
 }
 

@@ -1,11 +1,14 @@
 //! What is wrong with manifests, or will not do what it seems to, found without a cluster.
 
+mod admission;
 mod hashing;
 mod images;
 mod patches;
 mod references;
 mod settings;
 mod sizes;
+
+use std::collections::HashSet;
 
 use capx_manifest::Document;
 use rayon::prelude::*;
@@ -14,9 +17,12 @@ use crate::intent::grouping::BundleOptions;
 use crate::intent::layout::Layout;
 use crate::intent::validate;
 use crate::model::finding::{Code, Finding, Severity};
+use crate::model::settings::Settings;
 
 /// Errors and warnings, by file and line. `namespace` is that of objects that state none.
-pub fn check(documents: &[Document], namespace: &str) -> Vec<Finding> {
+///
+/// `crds` are those to validate against, beside any among the documents.
+pub fn check(documents: &[Document], namespace: &str, settings: &Settings, crds: &[Document]) -> Vec<Finding> {
     let layout = Layout::of(documents.iter().collect(), namespace);
     let checks =
         [refusals, hashing::check, images::check, patches::check, references::check, settings::check, sizes::check];
@@ -26,6 +32,12 @@ pub fn check(documents: &[Document], namespace: &str) -> Vec<Finding> {
         findings.extend(validate::size(&BundleOptions::default().rollout_of(&members, None), members[0]));
     }
     let slips = layout.slips();
+    // Where an earlier check objects to the same line, it knows more.
+    let mut invalid = admission::check(&layout, settings.kinds(), crds);
+    let told: HashSet<_> =
+        findings.iter().chain(&slips).filter(|it| it.is_error()).map(|it| (&it.file, it.line)).collect();
+    invalid.retain(|it| !told.contains(&(&it.file, it.line)));
+    findings.extend(invalid);
     // A slip explains why its object has no Cluster.
     findings.retain(|it| it.code != Code::NoCluster || slips.iter().all(|slip| slip.object != it.object));
     findings.extend(slips);

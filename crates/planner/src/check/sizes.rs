@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use crate::intent::layout::Layout;
 use crate::model::capi;
-use crate::model::finding::{Code, Finding};
+use crate::model::finding::{Code, Finding, Severity};
 use crate::model::machine_group::{REPLICAS, Role};
 use crate::model::refs::CLASS_CONTROL_PLANE;
-use crate::model::topology::WORKER_LISTS;
+use crate::model::topology::{WORKER_LISTS, WorkerList};
 
 /// The control planes that run etcd on their machines, and the field that moves it elsewhere.
 const STACKED_ETCD: [(&str, Option<&str>); 4] = [
@@ -37,11 +37,16 @@ pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
         let field = "spec.topology.controlPlane.replicas";
         findings.extend(plane.and_then(|plane| even_etcd(cluster, field, &plane.object, "spec.template.spec")));
         findings.extend(cluster.object.get(field).and_then(|count| non_numeric(cluster, field, count)));
-        for list in WORKER_LISTS.map(|list| list.path) {
+        for WorkerList { path: list, kind, .. } in WORKER_LISTS {
+            // Cluster API refuses it for a topology's MachineDeployment.
+            let severity = if kind == capi::DEPLOYMENT { Severity::Error } else { Severity::Warning };
             let workers = cluster.object.items(list).iter().enumerate();
             for (index, worker) in workers.filter(|(_, it)| !it["replicas"].is_null()) {
                 let field = format!("{list}[{index}].replicas");
-                findings.extend(capi::is_autoscaled(&Object(worker.clone())).then(|| autoscaled(cluster, &field)));
+                findings.extend(
+                    capi::is_autoscaled(&Object(worker.clone()))
+                        .then(|| Finding { severity, ..autoscaled(cluster, &field) }),
+                );
                 findings.extend(non_numeric(cluster, &field, &worker["replicas"]));
             }
         }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::change::{Change, Place};
 use crate::intent::Intent;
-use crate::model::machine_group;
+use crate::model::step::StepKind;
 use crate::model::version::Minor;
 use crate::model::wait::Wait;
 use crate::model::{capi, keys};
@@ -31,15 +31,16 @@ impl<'a> Order<'a> {
         let names = |is_counted: fn(&MachineGroup) -> bool| {
             stated().filter(|it| is_counted(it)).map(|it| it.live.name().to_owned()).collect()
         };
-        let schedule = |group: &MachineGroup| machine_group::scheduled_rollout(&group.live, state.now);
+        let schedule =
+            |group: &MachineGroup| state.settings.kinds().of(&group.live).scheduled_restart(&group.live, state.now);
         let has_work = |change: &Change| {
             let now = change.levels().find(|level| level.place != Place::Last && level.scheduled_for.is_none());
             now.is_some_and(|level| !level.writes.is_empty() || matches!(level.place, Place::After(_)))
         };
         let plane_change = changes.iter().find(|it| {
-            it.steps
-                .iter()
-                .any(|step| step.kind.is_disruptive() && step.object.group != capi::CORE && it.scheduled_for.is_some())
+            it.steps.iter().any(|step| {
+                step.kind == StepKind::ReplaceMachines && step.object.group != capi::CORE && it.scheduled_for.is_some()
+            })
         });
         Self {
             state,

@@ -43,7 +43,9 @@ impl BundleOptions<'_> {
             subject.namespace = self.namespace.unwrap_or_default().to_owned();
         }
         let class_hash = match objects.first() {
-            Some(own) if subject.kind == capi::CLASS => Some(copies::class_hash(own, &objects)),
+            Some(own) if subject.kind == capi::CLASS => {
+                Some(copies::ClassHashes::of(own, &objects).committed().to_owned())
+            }
             _ => class_hash,
         };
         let key = rollout::key_for(&subject);

@@ -1,6 +1,7 @@
 //! From Git's objects to what is wanted: grouping them into rollouts, and reading one rollout.
 
 pub mod bundle;
+pub(crate) mod class;
 pub mod grouping;
 pub mod layout;
 mod likeness;
@@ -30,11 +31,13 @@ pub(crate) struct Intent<'a> {
     pub notices: Vec<Notice>,
     /// Whether it holds an object that is not its own, so that nothing in it can be trusted.
     pub holds_foreign_object: bool,
+    /// Whether anyone reads what is refused.
+    pub is_judged: bool,
     by_name: HashMap<(&'a str, &'a str, &'a str), &'a Object>,
 }
 
 pub(crate) fn intent(rollout: &Rollout) -> Intent<'_> {
-    let mut intent = Intent::unjudged(rollout);
+    let mut intent = Intent { is_judged: true, ..Intent::unjudged(rollout) };
     for Finding { severity, code, mut object, message, fix, .. } in validate::rollout(rollout) {
         if object.namespace.is_empty() {
             object.namespace.clone_from(&rollout.namespace);
@@ -69,13 +72,29 @@ impl<'a> Intent<'a> {
         // In reverse, so that the first of two duplicates stands.
         let by_name = rollout.spec.objects.iter().rev().map(|it| ((it.group(), it.kind(), it.name()), it)).collect();
         let (refusals, notices) = (Vec::new(), Vec::new());
-        Self { rollout, subject: rollout.subject(), refusals, notices, holds_foreign_object: false, by_name }
+        Self {
+            rollout,
+            subject: rollout.subject(),
+            refusals,
+            notices,
+            holds_foreign_object: false,
+            is_judged: false,
+            by_name,
+        }
     }
 
     /// For a command, which takes the Cluster's place in the fleet and its suspension from the rollout, and no manifest.
     pub fn of_command(rollout: &'a Rollout) -> Self {
         let (refusals, notices) = (Vec::new(), Vec::new());
-        Self { rollout, subject: None, refusals, notices, holds_foreign_object: false, by_name: HashMap::new() }
+        Self {
+            rollout,
+            subject: None,
+            refusals,
+            notices,
+            holds_foreign_object: false,
+            is_judged: false,
+            by_name: HashMap::new(),
+        }
     }
 
     pub fn objects(&self) -> &'a [Object] {

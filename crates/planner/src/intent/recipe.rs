@@ -3,12 +3,14 @@
 use capx_manifest::{Key, Object, digest};
 use serde_json::{Value, json};
 
+use super::class::{Blueprint, Evaluation, Patched};
 use crate::model::edit::{self, Edit};
+use crate::model::kinds::Kinds;
 use crate::model::machine_group::{self, REPLICAS};
 use crate::model::observed::Observed;
 use crate::model::refs::{self, Target};
 use crate::model::rollout::{self, Rollout};
-use crate::model::topology::Topology;
+use crate::model::topology::{self, Topology};
 use crate::model::value::diff::child_path;
 use crate::model::value::meaning;
 use crate::model::{capi, keys};
@@ -65,14 +67,33 @@ impl Recipe {
         self.add_variables(cluster.items("spec.topology.variables"));
         for entry in [topology.control_plane()].into_iter().chain(topology.workers().map(|worker| worker.entry)) {
             self.add_variables(entry["variables"]["overrides"].as_array().map_or(&[], Vec::as_slice));
-            ["class", "failureDomain", "rollout"].into_iter().for_each(|field| self.add(field, &entry[field]));
+            ["class", "rollout"].into_iter().for_each(|field| self.add(field, &entry[field]));
         }
-        if let Some(committed) = &rollout.spec.class_hash {
-            let stored = Rollout::from_object(&*observed.get(&rollout::key_for(&class), None)?).ok()?;
-            let class = stored.subject().filter(|_| stored.spec.class_hash.as_ref() == Some(committed))?;
-            self.add_with_templates(&stored, class);
+        let blueprint = match &rollout.spec.class_hash {
+            Some(committed) => {
+                let stored = Rollout::from_object(&*observed.get(&rollout::key_for(&class), None)?).ok()?;
+                let class = stored.subject().filter(|_| stored.spec.class_hash.as_ref() == Some(committed))?;
+                Some(Blueprint::stated(class, stored.spec.objects.iter()))
+            }
+            None => observed.get(&class, None).map(|class| Blueprint::observed(class, observed)),
+        };
+        blueprint.iter().for_each(|it| self.add("patches", &it.class.0["spec"]["patches"]));
+        let mut cluster = cluster.clone();
+        cluster.set(topology::VERSION, topology.version().or(cluster.annotation(keys::VERSION)).map(str::to_owned));
+        for (_, desired) in Evaluation::new(cluster, blueprint).all(Kinds::built_in()) {
+            ["failureDomain", "failureDomains"].into_iter().for_each(|it| self.add(it, &desired.group.0["spec"][it]));
+            desired.templates.iter().for_each(|template| self.add_patched(template));
         }
         Some(())
+    }
+
+    /// A new pool that is like an old one changes nothing.
+    fn add_patched(&mut self, template: &Patched) {
+        let mut own = Self::default();
+        own.add("spec", &template.object.0["spec"]);
+        template.opaque.iter().for_each(|it| own.add(&it.field, &it.inputs));
+        own.fields.retain(|field| !self.fields.contains(field));
+        self.fields.extend(own.fields);
     }
 
     fn add_variables(&mut self, variables: &[Value]) {

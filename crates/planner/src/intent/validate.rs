@@ -150,6 +150,12 @@ pub fn uses_kubeadm(pool: &Object) -> bool {
     refs::referent(pool, refs::BOOTSTRAP).is_some_and(|key| key.kind == "KubeadmConfigTemplate")
 }
 
+/// Whether a pool or its bootstrap template tells Cluster API to build machines on another minor all the same.
+pub(crate) fn skips_kubeadm_skew(object: &Object) -> bool {
+    let skipped = object.annotation("machineset.cluster.x-k8s.io/skip-preflight-checks").unwrap_or_default();
+    skipped.split(',').any(|check| ["All", "KubeadmVersionSkew"].contains(&check.trim()))
+}
+
 fn versions(cluster: &Document, members: &[&Document]) -> Vec<Finding> {
     let annotated = cluster.object.annotation(keys::VERSION);
     let control_plane = members.iter().find(|member| Role::of(&member.object) == Some(Role::ControlPlane));
@@ -180,7 +186,8 @@ fn versions(cluster: &Document, members: &[&Document]) -> Vec<Finding> {
 
 fn pool_skew(pool: &Document, plane: Minor) -> Option<Finding> {
     let path = Role::of(&pool.object).filter(|role| *role != Role::ControlPlane)?.version_path();
-    let own = Minor::of(pool.object.str(path)?)?;
+    // OpenShift counts its versions in its own way.
+    let own = Minor::of(pool.object.str(path)?).filter(|own| own.major == plane.major)?;
     let follow = format!("Give it a {plane} version, or state none and set {} on the Cluster.", keys::VERSION);
     if own > plane {
         let message = format!("its version {own} is newer than the control plane's {plane}");
@@ -198,7 +205,7 @@ fn pool_skew(pool: &Document, plane: Minor) -> Option<Finding> {
         let message = format!(
             "kubeadm cannot join {own} machines to a {plane} control plane, so this pool cannot grow, heal or roll"
         );
-        (own != plane && uses_kubeadm(&pool.object))
+        (own != plane && uses_kubeadm(&pool.object) && !skips_kubeadm_skew(&pool.object))
             .then(|| Finding::warning(Code::PinnedMinor, pool, path, message, follow))
     }
 }

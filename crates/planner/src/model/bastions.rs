@@ -7,7 +7,9 @@ use capx_manifest::{Object, digest};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::kinds::{Kind, Kinds};
 use super::observed::Observed;
+use super::value::diff::FieldChange;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -38,6 +40,8 @@ pub struct Signals {
     pub address: Option<String>,
     /// Makes the address part of running, unless the spec has `true` here.
     pub address_unless: Option<String>,
+    /// The same, for `false`.
+    pub address_if: Option<String>,
     pub condition: Option<String>,
     pub message: Option<String>,
     /// For a spec field, where the running value is reported.
@@ -110,6 +114,17 @@ impl Row {
         self.fields.iter().filter_map(|path| Some((path.clone(), object.get(path)?.clone()))).collect()
     }
 
+    /// The fields outside its block that a provider builds the bastion's server object from. No hash covers them.
+    pub(crate) fn outer_fields<'a>(&self, kind: &'a Kind) -> &'a [String] {
+        if self.strategy == Strategy::Provider && self.server.is_some() { &kind.recreates_bastion } else { &[] }
+    }
+
+    /// Whether the provider recreates the bastion for these changes, unasked.
+    pub(crate) fn is_recreated_for(&self, changes: &[FieldChange]) -> bool {
+        let is_ignored = |change: &FieldChange| self.ignored.iter().any(|path| change.path.starts_with(path));
+        self.strategy == Strategy::Provider && !changes.iter().all(is_ignored)
+    }
+
     /// The value of `capx.dev/bastion-hash`, a stored format.
     pub fn hash(&self, object: &Object) -> String {
         digest(&Value::Object(self.machine_fields(object)))
@@ -148,8 +163,10 @@ pub enum ConfigError {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields, default)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 struct File {
+    kinds: Vec<Value>,
+    in_place_updates: bool,
     bastions: Vec<Row>,
     /// Rows to use whatever the installed CRDs suggest.
     r#use: Vec<String>,
@@ -162,11 +179,14 @@ static BUILT_IN: LazyLock<Arc<[Row]>> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Table(Arc<[Row]>);
+pub struct Table {
+    rows: Arc<[Row]>,
+    pub(crate) kinds: Arc<Kinds>,
+}
 
 impl Default for Table {
     fn default() -> Self {
-        Self(BUILT_IN.clone())
+        Self { rows: BUILT_IN.clone(), kinds: Kinds::built_in().clone() }
     }
 }
 
@@ -183,10 +203,17 @@ impl Table {
             };
             rows.insert(0, Row { when: When::default(), ..row.clone() });
         }
-        Ok(Self(rows.into()))
+        let table = Self { rows: rows.into(), kinds: Arc::new(Kinds::with_rows(&file.kinds)?) };
+        Ok(if file.in_place_updates { table.with_in_place_updates() } else { table })
+    }
+
+    /// For a management cluster on which an extension may update outdated machines in place.
+    pub fn with_in_place_updates(mut self) -> Self {
+        Arc::make_mut(&mut self.kinds).in_place_updates = true;
+        self
     }
 
     pub fn row(&self, group: &str, kind: &str, observed: &dyn Observed) -> Option<&Row> {
-        self.0.iter().find(|row| row.kind == kind && row.group == group && row.applies(observed))
+        self.rows.iter().find(|row| row.kind == kind && row.group == group && row.applies(observed))
     }
 }

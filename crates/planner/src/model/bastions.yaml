@@ -61,6 +61,7 @@ bastions:
       running: ACTIVE
       address: status.bastion.floatingIP
       addressUnless: spec.disableExternalNetwork
+      addressIf: spec.enableExternalNetwork
       condition: Ready
       message: status.failureMessage
 

@@ -97,7 +97,11 @@ pub fn created(object: &Object) -> Option<Timestamp> {
 
 /// Whether the object's controller has seen its latest spec; `None` when it reports no generation.
 pub fn is_observed(object: &Object) -> Option<bool> {
-    Some(object.int("status.observedGeneration")? >= object.int("metadata.generation").unwrap_or(0))
+    // k0smotron tells only through its conditions.
+    let by_conditions =
+        || object.items("status.conditions").iter().filter_map(|it| it["observedGeneration"].as_i64()).max();
+    let seen = object.int("status.observedGeneration").or_else(by_conditions)?;
+    Some(seen >= object.int("metadata.generation").unwrap_or(0))
 }
 
 #[derive(Clone, Copy, Debug)]

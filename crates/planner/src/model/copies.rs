@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use capx_manifest::{Key, Object, digest};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::refs::Target;
-use super::value::meaning::hashed_spec;
+use super::refs::{Reference, Target};
+use super::value::meaning::{hashed_spec, is_empty, template_metadata};
 use super::{capi, keys, providers, refs};
 
 const LONGEST_NAME: usize = 253;
@@ -92,6 +92,46 @@ pub fn class_hash(class: &Object, objects: &[Object]) -> String {
         }
     }
     spec_hash(&class)
+}
+
+/// The templates of a class whose `spec.template.metadata` can reach a machine.
+pub(crate) fn metadata_references(class: &Object, namespace: &str) -> Vec<Reference> {
+    let is_read = || class.0["spec"]["patches"].to_string().contains("controlPlane.metadata");
+    let mut references = refs::references(class, namespace);
+    references.retain(|it| {
+        it.target == Target::Template
+            && (refs::is_rotated(&it.slot) || (it.slot == refs::CLASS_CONTROL_PLANE && is_read()))
+    });
+    references
+}
+
+/// A hash that tells apart two copies that differ only in what their `spec-hash` leaves out.
+pub(crate) fn with_metadata(hash: &str, metadata: &Value) -> String {
+    digest(&json!([hash, metadata]))
+}
+
+/// The hashes that a ClusterClass's copy may be named by.
+pub(crate) struct ClassHashes {
+    pub spec: String,
+    pub with_metadata: String,
+    has_metadata: bool,
+}
+
+impl ClassHashes {
+    pub fn of(class: &Object, objects: &[Object]) -> Self {
+        let of_slot = |Reference { key, slot, .. }: Reference| {
+            let template = objects.iter().find(|it| it.name() == key.name && it.is(&key.group, &key.kind))?;
+            Some((slot, template_metadata(template))).filter(|(_, metadata)| !metadata.is_null())
+        };
+        let metadata = Value::from_iter(metadata_references(class, "").into_iter().filter_map(of_slot));
+        let spec = class_hash(class, objects);
+        Self { with_metadata: with_metadata(&spec, &metadata), spec, has_metadata: !is_empty(&metadata) }
+    }
+
+    /// The value of a rollout's `spec.classHash`.
+    pub fn committed(&self) -> &str {
+        if self.has_metadata { &self.with_metadata } else { &self.spec }
+    }
 }
 
 /// The hashes under which `stated`, one of `objects`, may have become `copy`.

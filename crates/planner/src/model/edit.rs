@@ -18,7 +18,7 @@ pub fn field_at(path: &str) -> String {
     let path = PLACES.iter().find_map(|place| path.strip_prefix(place)).unwrap_or(path);
     let is_index = |(at, _): &(usize, &str)| path[at + 1..].starts_with(|it: char| it.is_ascii_digit());
     match &path[..path.match_indices('[').find(is_index).map_or(path.len(), |(at, _)| at)] {
-        "rolloutAfter" => ROLLOUT_AFTER.to_owned(),
+        field if field.ends_with("After") && !field.contains('.') => ROLLOUT_AFTER.to_owned(),
         field => field.to_owned(),
     }
 }

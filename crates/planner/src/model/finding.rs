@@ -41,6 +41,10 @@ pub enum Code {
     /// An object that is nearly a Cluster, or nearly one of its pools.
     LikelySlip,
     UrgentPool,
+    /// What the API server or one of Cluster API's webhooks would refuse.
+    InvalidField,
+    InvalidVariable,
+    FailingPatch,
 }
 
 impl fmt::Display for Code {

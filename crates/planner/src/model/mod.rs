@@ -1,14 +1,19 @@
 //! The vocabulary that every stage shares: names, versions, references, the provider tables and JSON comparison.
 
 pub mod action;
+pub(crate) mod admission;
 pub mod bastions;
 pub mod capi;
 pub mod copies;
+pub mod count;
 pub(crate) mod edit;
 pub mod finding;
+pub(crate) mod go_template;
 pub mod keys;
+pub(crate) mod kinds;
 pub mod machine_group;
 pub mod manifest;
+mod memo;
 pub mod notice;
 pub mod observed;
 pub mod placement;
@@ -16,7 +21,9 @@ pub mod protect;
 pub mod providers;
 pub mod refs;
 pub mod rollout;
+pub mod schema;
 pub mod seal;
+pub(crate) mod selection;
 pub mod selector;
 pub mod settings;
 pub mod state;

@@ -28,6 +28,10 @@ pub enum NoticeKind {
     LastWorkers,
     /// A `rollout.after` that is written, and still to come.
     ScheduledRollout,
+    /// A pool that an annotation keeps behind its Cluster's version.
+    HeldUpgrade,
+    /// What Cluster API will refuse later, or refuses under a condition that the files do not show.
+    Condition,
 }
 
 impl NoticeKind {
@@ -63,6 +67,15 @@ pub enum RefusalKind {
     LikelySlip,
     /// The planned writes broke one of capx's own rules.
     Bug,
+    /// A variable breaks its ClusterClass's schema.
+    InvalidVariable,
+    /// A ClusterClass's patch cannot be applied to this Cluster.
+    FailingPatch,
+    /// A topology's version is one that Cluster API does not accept now.
+    TopologyVersion,
+    ImmutableField,
+    /// A CRD's schema, or one of Cluster API's own rules, forbids it.
+    InvalidField,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use capx_manifest::{Key, Object, digest};
 use serde_json::json;
 
 use super::capi::CORE;
+use super::schema::Schemas;
 use super::{capi, keys};
 
 /// A set of objects of one kind.
@@ -98,5 +99,10 @@ pub trait Observed {
     /// Whether the objects stand for a base revision: they have no status, and all is taken to be finished.
     fn is_assumed_finished(&self) -> bool {
         false
+    }
+
+    /// The CRDs that stand in for a server.
+    fn schemas(&self) -> Option<&Schemas> {
+        None
     }
 }

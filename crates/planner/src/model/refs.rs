@@ -99,6 +99,11 @@ pub fn is_control_plane(object: &Object) -> bool {
         || (object.group().starts_with("controlplane.") && !object.kind().ends_with("Template"))
 }
 
+/// Whether the topology controller keeps a class's template in this slot as a template, and renames it for any edit.
+pub(crate) fn is_rotated(slot: &str) -> bool {
+    slot == CLASS_CONTROL_PLANE_MACHINES || slot.starts_with("machineDeployments/")
+}
+
 pub fn worker_slot(list: &str, class: &str, part: &str) -> String {
     format!("{list}/{class}/{part}")
 }

@@ -5,57 +5,10 @@ use std::fmt;
 use capx_manifest::Key;
 use serde::{Deserialize, Serialize};
 
+use super::count::{BlindSpot, Count, Estimate};
 use super::placement::Spread;
 use super::value::diff::FieldChange;
 use super::wait::Wait;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Certainty {
-    Exact,
-    /// An autoscaler decides; this is the pool's minimum.
-    AtLeast,
-    /// A provider or a class's patches decide; the count is 0.
-    Unknown,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Count {
-    pub count: u32,
-    pub certainty: Certainty,
-}
-
-impl Count {
-    pub const UNKNOWN: Self = Self { count: 0, certainty: Certainty::Unknown };
-
-    pub fn exact(count: u32) -> Self {
-        Self { count, certainty: Certainty::Exact }
-    }
-
-    pub fn at_least(count: u32) -> Self {
-        Self { count, certainty: Certainty::AtLeast }
-    }
-
-    /// The sum, which is a lower bound unless both are exact.
-    pub(crate) fn plus(self, other: Self) -> Self {
-        let count = self.count.saturating_add(other.count);
-        match (self.certainty, other.certainty) {
-            (Certainty::Exact, Certainty::Exact) => Self::exact(count),
-            _ => Self::at_least(count),
-        }
-    }
-}
-
-impl fmt::Display for Count {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let noun = if self.count == 1 { "machine" } else { "machines" };
-        match self.certainty {
-            Certainty::Exact => write!(f, "{} {noun}", self.count),
-            Certainty::AtLeast => write!(f, "at least {} {noun}", self.count),
-            Certainty::Unknown => f.write_str("an unknown number of machines"),
-        }
-    }
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StepKind {
@@ -135,6 +88,9 @@ pub struct Step {
     /// The machines that it takes away without replacing them, by a deletion or a smaller size.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub removes: Option<Count>,
+    /// Why the count is not exact, or why a bastion may stay.
+    #[serde(rename = "blindSpots", default, skip_serializing_if = "Vec::is_empty")]
+    pub blind_spots: Vec<BlindSpot>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<FieldChange>,
     /// Where a control plane's machines end up; upstream picks at random among equally good domains.
@@ -144,7 +100,8 @@ pub struct Step {
 
 impl Step {
     pub fn new(kind: StepKind, object: Key, status: StepStatus) -> Self {
-        Self { kind, object, status, machines: None, removes: None, changes: Vec::new(), placement: None }
+        let (blind_spots, changes) = Default::default();
+        Self { kind, object, status, machines: None, removes: None, blind_spots, changes, placement: None }
     }
 
     pub fn with_changes(self, changes: Vec<FieldChange>) -> Self {
@@ -153,6 +110,12 @@ impl Step {
 
     pub fn with_machines(self, machines: Count) -> Self {
         Self { machines: Some(machines), ..self }
+    }
+
+    pub(crate) fn replacing(object: Key, causes: Vec<FieldChange>, Estimate { count, blind_spots }: Estimate) -> Self {
+        Self { blind_spots, ..Self::new(StepKind::ReplaceMachines, object, StepStatus::Ready) }
+            .with_machines(count)
+            .with_changes(causes)
     }
 
     /// The deletion of a pool of this size, or of a health check.

@@ -3,11 +3,14 @@
 use capx_manifest::Object;
 use serde_json::{Value, json};
 
-use super::step::Count;
+use super::count::Count;
 use super::{capi, machine_group, refs};
 
 pub const VERSION: &str = "spec.topology.version";
 pub const CONTROL_PLANE_REPLICAS: &str = "spec.topology.controlPlane.replicas";
+
+pub const DEFER_UPGRADE: &str = "topology.cluster.x-k8s.io/defer-upgrade";
+pub const HOLD_UPGRADE_SEQUENCE: &str = "topology.cluster.x-k8s.io/hold-upgrade-sequence";
 
 /// One of the two lists of pools.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,6 +20,9 @@ pub struct WorkerList {
     /// What the topology controller makes for each entry, and the label that holds the entry's name.
     pub kind: &'static str,
     pub label: &'static str,
+    /// What a patch's selector calls its worker classes, and what its builtin variables are under.
+    pub selector: &'static str,
+    pub builtin: &'static str,
 }
 
 pub const WORKER_LISTS: [WorkerList; 2] = [
@@ -25,12 +31,16 @@ pub const WORKER_LISTS: [WorkerList; 2] = [
         path: "spec.topology.workers.machineDeployments",
         kind: capi::DEPLOYMENT,
         label: capi::TOPOLOGY_DEPLOYMENT,
+        selector: "machineDeploymentClass",
+        builtin: "machineDeployment",
     },
     WorkerList {
         name: "machinePools",
         path: "spec.topology.workers.machinePools",
         kind: capi::MACHINE_POOL,
         label: capi::TOPOLOGY_POOL,
+        selector: "machinePoolClass",
+        builtin: "machinePool",
     },
 ];
 
@@ -61,6 +71,13 @@ impl<'a> Topology<'a> {
         self.workers().find(|worker| worker.list == like.list && worker.name() == like.name())
     }
 
+    /// Whether an annotation keeps the pool at the version that it has.
+    pub fn holds(self, worker: Worker<'_>) -> bool {
+        let has = |entry: &Value, key: &str| entry["metadata"]["annotations"].get(key).is_some();
+        let mut up_to_it = self.0.items(worker.list.path).iter().take(worker.position + 1);
+        has(worker.entry, DEFER_UPGRADE) || up_to_it.any(|entry| has(entry, HOLD_UPGRADE_SEQUENCE))
+    }
+
     /// The pools that `other` lacks.
     pub fn workers_not_in(self, other: Self) -> Vec<Worker<'a>> {
         self.workers().filter(|worker| other.worker(*worker).is_none()).collect()
@@ -81,6 +98,11 @@ impl<'a> Worker<'a> {
 
     pub fn class(self) -> &'a str {
         self.entry["class"].as_str().unwrap_or_default()
+    }
+
+    /// The path of its entry.
+    pub fn field(self) -> String {
+        format!("{}[{}]", self.list.path, self.position)
     }
 
     /// The place of its infrastructure or bootstrap template in the ClusterClass.

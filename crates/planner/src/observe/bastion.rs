@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::bastions::{Row, Strategy, Table};
+use crate::model::kinds::{Kind, Kinds};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::observed::Observed;
 use crate::model::value::diff::{FieldChange, diff};
@@ -85,13 +86,14 @@ pub struct Site<'a> {
     pub row: &'a Row,
     pub live: Arc<Object>,
     server: Option<Arc<Object>>,
+    pub(crate) kind: &'a Kind,
 }
 
 /// The Cluster's bastion, if its infrastructure cluster or control plane has one in any state.
 pub fn find<'a>(cluster: &Object, observed: &dyn Observed, table: &'a Table) -> Option<Site<'a>> {
     refs::references(cluster, cluster.namespace()).into_iter().find_map(|reference| {
         let row = table.row(&reference.key.group, &reference.key.kind, observed)?;
-        let site = Site::new(row, observed.get(&reference.key, None)?, cluster.name(), observed);
+        let site = Site::new(row, observed.get(&reference.key, None)?, cluster.name(), observed).by(table);
         (row.is_on(&site.live) || site.cycle().is_some()).then_some(site)
     })
 }
@@ -104,7 +106,16 @@ impl<'a> Site<'a> {
                 None,
             )
         });
-        Self { row, live, server }
+        Self { row, kind: Kinds::built_in().of(&live), live, server }
+    }
+
+    pub(crate) fn by(self, table: &'a Table) -> Self {
+        Self { kind: table.kinds.of(&self.live), ..self }
+    }
+
+    /// The switch, and every field whose edit takes the running instance away.
+    pub(crate) fn gated_fields(&self) -> impl Iterator<Item = &'a String> + use<'a> {
+        self.row.fields.iter().chain(&self.row.switch).chain(self.row.outer_fields(self.kind))
     }
 
     pub fn cycle(&self) -> Option<Cycle> {
@@ -121,7 +132,12 @@ impl<'a> Site<'a> {
 
     pub fn is_running(&self) -> bool {
         let status = &self.row.status;
-        let needs_address = status.address_unless.as_ref().is_some_and(|path| self.live.bool(path) != Some(true));
+        let switches = [(&status.address_unless, true), (&status.address_if, false)];
+        let mut waivers = switches
+            .into_iter()
+            .filter_map(|(path, waives)| Some(self.live.bool(path.as_ref()?) == Some(waives)))
+            .peekable();
+        let needs_address = waivers.peek().is_some() && !waivers.any(|is_waived| is_waived);
         self.instance().is_some()
             && self.live.str(&status.state) == Some(&status.running)
             && (!needs_address || self.address().is_some())
@@ -165,6 +181,7 @@ impl<'a> Site<'a> {
 
     /// Where the running instance is not what `object` states. An empty value leaves the choice to the provider.
     pub fn differences(&self, object: &Object) -> Vec<FieldChange> {
+        let object = &self.kind.respelt(object);
         let fields =
             self.row.status.reports.keys().chain(self.row.server.iter().flat_map(|server| server.reports.keys()));
         let pairs =

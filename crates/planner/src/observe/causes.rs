@@ -14,7 +14,7 @@ pub fn causes(members: &Members<'_>, group: &Object, role: Role) -> Vec<FieldCha
     if let Some(mark) = RolloutMark::of(group).filter(|mark| !mark.causes.is_empty()) {
         return mark.causes;
     }
-    let build = Build::of(group, role);
+    let build = members.build(group, role);
     let sets = members.sets_of(group).into_iter().filter(|set| size_of_set(set) > 0).map(|set| Build::of(set, role));
     let machines = members.machines_of(group, role).into_iter().filter(|_| role != Role::Deployment).map(|machine| {
         let mut old = build.clone();

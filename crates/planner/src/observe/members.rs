@@ -5,13 +5,15 @@ use std::sync::Arc;
 use capx_manifest::{Key, Object};
 
 use crate::model::capi::{self, CORE};
-use crate::model::machine_group::Role;
+use crate::model::kinds::Kinds;
+use crate::model::machine_group::{Build, Role};
 use crate::model::observed::{Observed, Selector};
 use crate::model::refs;
 
 pub struct Members<'a> {
     pub observed: &'a dyn Observed,
     pub cluster: Key,
+    pub(crate) kinds: &'a Kinds,
     sets: Vec<Arc<Object>>,
     machines: Vec<Arc<Object>>,
 }
@@ -21,12 +23,20 @@ impl<'a> Members<'a> {
         let select = |kind| observed.select(CORE, kind, &Selector::cluster(cluster));
         let mut machines = select(capi::MACHINE);
         machines.sort_by_cached_key(|machine| capi::created(machine));
-        Self { observed, cluster: cluster.clone(), sets: select(capi::MACHINE_SET), machines }
+        Self { sets: select(capi::MACHINE_SET), machines, ..Self::none(observed, cluster) }
+    }
+
+    pub(crate) fn by(self, kinds: &'a Kinds) -> Self {
+        Self { kinds, ..self }
+    }
+
+    pub(crate) fn build(&self, group: &Object, role: Role) -> Build {
+        Build::by(self.kinds.of(group), group, role)
     }
 
     /// For a ClusterClass, or a rollout that is not looked at.
     pub(crate) fn none(observed: &'a dyn Observed, cluster: &Key) -> Self {
-        Self { observed, cluster: cluster.clone(), sets: Vec::new(), machines: Vec::new() }
+        Self { observed, cluster: cluster.clone(), kinds: Kinds::built_in(), sets: Vec::new(), machines: Vec::new() }
     }
 
     pub fn of_kind(&self, kind: &str) -> Vec<Arc<Object>> {

@@ -100,7 +100,7 @@ pub(crate) fn observe_alone<'a>(
     let mut state = ClusterState::new(cluster.key(), Some(cluster.clone()), observed, settings, now);
     state.stall_after = settings.stall_after_of(&cluster);
     state.read_groups(Vec::new(), |_| false);
-    state.topology_pending = topology::reported(&cluster);
+    state.topology_pending = topology::reported(&state);
     state
 }
 
@@ -128,7 +128,7 @@ impl<'a> ClusterState<'a> {
 
     /// `stated` are read already, in Git's API version: each version has a watch of its own, and may lag on its own.
     fn read_groups(&mut self, stated: Vec<Arc<Object>>, is_stated: impl Fn(&Key) -> bool) {
-        self.members = Members::load(self.observed, &self.key);
+        self.members = Members::load(self.observed, &self.key).by(self.settings.kinds());
         let plane = self.subject.as_deref().and_then(refs::control_plane_of).filter(|key| !is_stated(key));
         let plane = plane.and_then(|key| self.observed.get(&key, None));
         let pools = self.members.pools().into_iter().filter(|pool| !is_stated(&pool.key()));

@@ -6,10 +6,13 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::members::{Members, size_of_set};
+use crate::model::capi;
+use crate::model::kinds::Kind;
 use crate::model::machine_group::{self, Build, Role, RolloutMark};
 use crate::model::value::fields;
 use crate::model::version::{self, Minor};
-use crate::model::{capi, providers};
+
+const TIME_TO_BEGIN: SignedDuration = SignedDuration::from_mins(1);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -49,8 +52,8 @@ pub struct Progress {
 
 impl Progress {
     pub fn of(members: &Members<'_>, group: &Object, role: Role, now: Timestamp) -> Self {
-        let build = Build::of(group, role);
-        let restart = machine_group::rollout_after(group).filter(|after| *after <= now);
+        let build = members.build(group, role);
+        let restart = members.kinds.of(group).restart(group).filter(|after| *after <= now);
         let objects = members.machines_of(group, role);
         let machines: Vec<Machine> = objects
             .iter()
@@ -73,8 +76,14 @@ impl Progress {
         };
         let has_outdated_set =
             members.sets_of(group).into_iter().any(|set| size_of_set(set) > 0 && !set_matches(set, &build, restart));
-        progress.pending = progress.find_pending(members, group, &build, has_outdated_set);
         let mark = RolloutMark::of(group);
+        let has_answered = |mark: &RolloutMark| progress.machines.iter().any(|it| it.created >= Some(mark.since));
+        let is_silent = role == Role::ControlPlane
+            && !mark.as_ref().is_some_and(has_answered)
+            && silent_until(group).is_some_and(|until| now < until);
+        let silence =
+            || is_silent.then(|| "its controller does not say whether it has seen the latest change".to_owned());
+        progress.pending = progress.find_pending(members, group, &build, has_outdated_set).or_else(silence);
         progress.rolling = !progress.is_done() && (mark.is_some() || has_outdated_set || progress.outdated() > 0);
         // The mark outlasts the group's own turn, and scaling after that is not timed from the rollout.
         let has_had_turn = progress.outdated() == 0 && progress.machines.iter().any(|machine| machine.joined);
@@ -136,8 +145,13 @@ impl Progress {
             let obstacle = obstacle(members, group).map(|text| format!(": {text}")).unwrap_or_default();
             return Some(format!("it has {} of {} machines{obstacle}", self.machines.len(), wanted.unwrap_or(0)));
         }
-        own_report(group, self.role, wanted, has_own_machines)
+        own_report(members.kinds.of(group), group, self.role, wanted, has_own_machines)
     }
+}
+
+/// Until when a group that reports no generation is given to show that it has begun its rollout.
+pub(crate) fn silent_until(group: &Object) -> Option<Timestamp> {
+    RolloutMark::of(group).filter(|_| capi::is_observed(group).is_none())?.since.checked_add(TIME_TO_BEGIN).ok()
 }
 
 /// Whether a Machine is what `build` would make. A control plane's own fields cannot be compared here.
@@ -194,9 +208,7 @@ fn read_machine(machine: &Object, up_to_date: bool) -> Machine {
 
 /// Why Cluster API is not making the next machine, where it says so or the spec does.
 fn obstacle(members: &Members<'_>, group: &Object) -> Option<String> {
-    let on_delete = [("spec.rollout.strategy.type", "OnDelete"), ("spec.strategy.type", "OnDelete")];
-    let mut strategies = on_delete.into_iter().chain(providers::control_plane(group.kind()).on_delete);
-    if strategies.any(|(path, value)| group.str(path) == Some(value)) {
+    if members.kinds.of(group).on_delete.holds(group) {
         return Some("with the OnDelete strategy, each is replaced only when you delete it".into());
     }
     if group.bool("spec.paused") == Some(true) {
@@ -207,7 +219,7 @@ fn obstacle(members: &Members<'_>, group: &Object) -> Option<String> {
 }
 
 /// Counters can only delay "done". They are all there is for pools and control planes without Machines.
-fn own_report(group: &Object, role: Role, wanted: Option<i64>, has_own_machines: bool) -> Option<String> {
+fn own_report(kind: &Kind, group: &Object, role: Role, wanted: Option<i64>, has_own_machines: bool) -> Option<String> {
     let ready = group.int("status.readyReplicas").or((role == Role::MachinePool).then_some(0));
     let current = group.int("status.upToDateReplicas").or(group.int("status.updatedReplicas"));
     for (count, what) in
@@ -227,9 +239,8 @@ fn own_report(group: &Object, role: Role, wanted: Option<i64>, has_own_machines:
     let says = |kind: &str, value: bool| {
         capi::condition(group, kind).filter(|it| if value { it.is_true() } else { it.is_false() })
     };
-    if let Some(condition) =
-        says("RollingOut", true).or(says("MachinesSpecUpToDate", false)).or(says("Available", false))
-    {
+    let busy = kind.busy_while.iter().map(String::as_str).chain(["RollingOut"]).find_map(|it| says(it, true));
+    if let Some(condition) = busy.or(says("MachinesSpecUpToDate", false)).or(says("Available", false)) {
         return Some(condition.message().unwrap_or_else(|| format!("it reports {}", condition.reason())));
     }
     if has_own_machines {
@@ -238,7 +249,7 @@ fn own_report(group: &Object, role: Role, wanted: Option<i64>, has_own_machines:
     let is_up = ["status.ready", "status.initialization.controlPlaneInitialized"]
         .iter()
         .any(|path| group.bool(path) == Some(true));
-    let [running, stated] = ["status.version", "spec.version"].map(|path| group.str(path));
+    let (running, stated) = (kind.running_version(group), group.str(kind.version_path(group, role)));
     let is_behind = running.zip(stated).is_some_and(|(running, stated)| {
         Minor::of(running) != Minor::of(stated)
             || version::sort_key(running).zip(version::sort_key(stated)).is_some_and(|(a, b)| a.patch < b.patch)

@@ -92,7 +92,7 @@ pub fn propose(
         _ if domains.is_empty() => return Err(NoRebalance::NoDomains),
         (Some(pending), _) => return Err(NoRebalance::Busy(pending.clone())),
         _ if from.is_even() => return Err(NoRebalance::Even),
-        _ if !providers::control_plane(control_plane.kind()).places_like_kubeadm => {
+        _ if control_plane.kind() != providers::KUBEADM_CONTROL_PLANE => {
             return Err(NoRebalance::UnknownPlacement);
         }
         (_, Some(after)) => return Err(NoRebalance::Scheduled(after)),

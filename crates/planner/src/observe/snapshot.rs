@@ -1,4 +1,4 @@
-//! Objects in memory that take the planner's actions: a model of the API server, without defaults or webhooks.
+//! Objects in memory that take the planner's actions: a model of the API server, without webhooks.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use capx_manifest::{Key, Object};
 
 use crate::model::action::Action;
 use crate::model::observed::{DryRun, Observed, Preview, Selector};
+use crate::model::schema::Schemas;
 use crate::model::value::fields;
 
 #[derive(Clone, Debug, Default)]
@@ -16,6 +17,7 @@ pub struct Snapshot {
     /// The served versions of each group and kind, where they are known.
     pub served: Option<BTreeMap<(String, String), Vec<String>>>,
     pub(crate) is_assumed_finished: bool,
+    pub(crate) schemas: Option<Arc<Schemas>>,
     clock: u64,
 }
 
@@ -27,6 +29,7 @@ pub struct Conflict(pub Key);
 impl Snapshot {
     /// Stores an object as the server would, with a UID, a generation and a new resourceVersion.
     pub fn insert(&mut self, mut object: Object) {
+        self.schemas.iter().for_each(|schemas| schemas.fill_defaults(&mut object));
         let key = object.key();
         let before = self.remove(&key);
         self.clock += 1;
@@ -116,5 +119,9 @@ impl Observed for Snapshot {
 
     fn is_assumed_finished(&self) -> bool {
         self.is_assumed_finished
+    }
+
+    fn schemas(&self) -> Option<&Schemas> {
+        self.schemas.as_deref()
     }
 }

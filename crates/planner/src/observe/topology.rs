@@ -2,12 +2,17 @@
 
 use std::sync::Arc;
 
-use capx_manifest::Object;
+use capx_manifest::{Key, Object};
 
+use super::bastion::{self, Phase};
 use super::{ClusterState, MachineGroup};
+use crate::intent::class::upgrade;
+use crate::model::bastions::Strategy;
+use crate::model::capi::{self, Condition};
+use crate::model::notice::{Notice, NoticeKind};
 use crate::model::refs::{self, BOOTSTRAP, CLASS_CONTROL_PLANE, CLASS_CONTROL_PLANE_MACHINES, INFRASTRUCTURE};
-use crate::model::topology::Topology;
-use crate::model::{capi, version};
+use crate::model::topology::{DEFER_UPGRADE, HOLD_UPGRADE_SEQUENCE, Topology};
+use crate::model::version;
 
 const RECONCILED: &str = "TopologyReconciled";
 
@@ -17,10 +22,39 @@ pub struct Pending {
     pub includes_control_plane: bool,
 }
 
-/// What the Cluster's own condition says is left.
-pub fn reported(cluster: &Object) -> Option<Pending> {
-    let condition =
-        capi::condition(cluster, RECONCILED).filter(|it| !it.is_true() && Topology::of(cluster).is_some())?;
+/// The groups that are behind the Cluster's version, if annotations on pools keep all of them there.
+fn held<'a>(state: &'a ClusterState<'_>) -> Vec<&'a MachineGroup> {
+    let found = || {
+        let (cluster, plane) = state.subject.as_deref().zip(state.control_plane.as_ref())?;
+        let (topology, target) = (Topology::of(cluster)?, Topology(cluster).version()?);
+        topology.workers().find(|worker| topology.holds(*worker))?;
+        let pools = topology.workers().map(|worker| state.pool_of(worker)?.progress.version.as_deref());
+        let courses =
+            upgrade::courses(topology, state.class_of(cluster).as_deref(), plane.progress.version.as_ref()?, pools);
+        let is_at_rest = courses.pools.iter().flatten().chain([&courses.plane]).all(|course| course.steps == 0);
+        let is_behind =
+            |it: &&MachineGroup| it.progress.version.as_ref().is_some_and(|own| !version::same(own, target));
+        is_at_rest.then(|| state.topology_groups().filter(is_behind).collect())
+    };
+    found().unwrap_or_default()
+}
+
+pub fn held_pools(state: &ClusterState<'_>) -> Vec<Notice> {
+    let notice = |it: &MachineGroup| held_notice(it.live.key(), it.progress.version.as_deref().unwrap_or_default());
+    held(state).into_iter().map(notice).collect()
+}
+
+pub fn held_notice(group: Key, version: &str) -> Notice {
+    let message = format!("a pool's annotation holds it at {version}, and it gets no other edit meanwhile");
+    let fix = format!("To go on, remove {DEFER_UPGRADE} or {HOLD_UPGRADE_SEQUENCE} from the topology.");
+    Notice::new(NoticeKind::HeldUpgrade, group, message, fix)
+}
+
+/// What the Cluster's own condition says is left. It calls a held upgrade unfinished for as long as it is held.
+pub fn reported(state: &ClusterState<'_>) -> Option<Pending> {
+    let cluster = state.subject.as_deref().filter(|cluster| Topology::of(cluster).is_some())?;
+    let is_about_hold = |it: &Condition<'_>| it.reason().contains("Upgrad") && !held(state).is_empty();
+    let condition = capi::condition(cluster, RECONCILED).filter(|it| !it.is_true() && !is_about_hold(it))?;
     let message = condition.message().unwrap_or_else(|| condition.reason().to_owned());
     Some(Pending { message, includes_control_plane: condition.is_stale(cluster) })
 }
@@ -33,7 +67,7 @@ pub fn since(cluster: &Object) -> Option<jiff::Timestamp> {
 pub fn pending(state: &ClusterState<'_>) -> Option<Pending> {
     let cluster = state.subject.as_deref()?;
     let behind = state.class_of(cluster).and_then(|class| first_behind(state, cluster, &class));
-    if let Some(mut reported) = reported(cluster) {
+    if let Some(mut reported) = reported(state) {
         reported.includes_control_plane |= behind.is_some_and(|it| it.includes_control_plane);
         return Some(reported);
     }
@@ -42,7 +76,17 @@ pub fn pending(state: &ClusterState<'_>) -> Option<Pending> {
         let message = "the topology controller has not seen the latest change".into();
         return Some(Pending { message, includes_control_plane: true });
     }
-    behind
+    behind.or_else(|| bastion_behind(state, cluster))
+}
+
+/// A provider that recreates a class's bastion does so after the topology controller is done.
+fn bastion_behind(state: &ClusterState<'_>, cluster: &Object) -> Option<Pending> {
+    state.mark()?;
+    let site = bastion::find(cluster, state.observed, &state.settings.bastions)?;
+    let is_behind = site.phase() == Phase::Starting || !site.differences(&site.live).is_empty();
+    let said = site.message().map(|message| format!(": {message}")).unwrap_or_default();
+    (site.row.strategy == Strategy::Provider && is_behind)
+        .then(|| Pending { message: format!("its bastion is being recreated{said}"), includes_control_plane: false })
 }
 
 fn first_behind(state: &ClusterState<'_>, cluster: &Object, class: &Object) -> Option<Pending> {
@@ -59,10 +103,14 @@ fn first_behind(state: &ClusterState<'_>, cluster: &Object, class: &Object) -> O
     };
     let of_pools = |message: String| Some(Pending { message, includes_control_plane: false });
 
+    let held = held(state);
+    let is_held = |group: &MachineGroup| held.iter().any(|it| std::ptr::eq(*it, group));
+
     let is_plane_current = state.control_plane.as_ref().is_some_and(|plane| {
-        has_version(plane)
-            && is_clone_of(Some(plane.live.clone()), CLASS_CONTROL_PLANE)
-            && has(plane, INFRASTRUCTURE, CLASS_CONTROL_PLANE_MACHINES)
+        is_held(plane)
+            || (has_version(plane)
+                && is_clone_of(Some(plane.live.clone()), CLASS_CONTROL_PLANE)
+                && has(plane, INFRASTRUCTURE, CLASS_CONTROL_PLANE_MACHINES))
     });
     if !is_plane_current {
         let message = "the topology controller has not yet updated the control plane".into();
@@ -72,7 +120,7 @@ fn first_behind(state: &ClusterState<'_>, cluster: &Object, class: &Object) -> O
         let is_current = |pool: &MachineGroup| {
             has_version(pool) && [INFRASTRUCTURE, BOOTSTRAP].iter().all(|part| has(pool, part, &worker.slot(part)))
         };
-        if !state.pool_of(worker).is_some_and(is_current) {
+        if !state.pool_of(worker).is_some_and(|pool| is_held(pool) || is_current(pool)) {
             return of_pools(format!("the topology controller has not yet updated pool {}", worker.name()));
         }
     }

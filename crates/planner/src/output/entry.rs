@@ -7,12 +7,13 @@ use super::Plan;
 use super::planned_step::{self, PlannedStep};
 use crate::intent::layout::Layout;
 use crate::intent::validate;
+use crate::model::count::Count;
 use crate::model::finding::{Code, Finding};
 use crate::model::notice::{NoticeKind, RefusalKind};
 use crate::model::observed::Observed;
 use crate::model::rollout::Rollout;
 use crate::model::state::State;
-use crate::model::step::{Count, StepKind};
+use crate::model::step::StepKind;
 use crate::model::value::diff::HIDDEN;
 use crate::model::variables::Secrets;
 
@@ -168,6 +169,8 @@ impl Entry {
             let name = step.object.name.clone();
             mask_key(&mut step.object, secrets);
             step.description = step.description.replace(&name, &step.object.name);
+            // The name of a patch or a template is the user's text too.
+            step.blind_spots.retain(|it| secrets.mask(&it.to_string()) == it.to_string());
             for change in &mut step.changes {
                 change.path = secrets.mask(&change.path);
                 change.object = change.object.as_deref().map(|text| secrets.mask(text));

@@ -5,11 +5,12 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::model::capi;
+use crate::model::count::{BlindSpot, Count};
 use crate::model::machine_group::REPLICAS;
 use crate::model::observed::Observed;
 use crate::model::placement::Spread;
 use crate::model::rollout::Rollout;
-use crate::model::step::{Count, Step, StepKind, StepStatus};
+use crate::model::step::{Step, StepKind, StepStatus};
 use crate::model::topology::Topology;
 use crate::model::value::diff::FieldChange;
 use crate::model::value::strings::is_script;
@@ -23,13 +24,16 @@ pub struct PlannedStep {
     pub kind: StepKind,
     pub object: Key,
     pub description: String,
-    /// Whether it happens only for some values of the variables that have none.
+    /// Whether it may not happen at all: for some values of the variables that have none, or to a bastion in doubt.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub possible: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub machines: Option<Count>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub removes: Option<Count>,
+    /// Why the count is not exact, or why a bastion may stay.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blind_spots: Vec<BlindSpot>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<Wait>,
     pub changes: Vec<FieldChange>,
@@ -93,17 +97,20 @@ fn planned(mut step: Step, rollout: &Rollout, observed: &dyn Observed) -> Planne
     let possible = !step.changes.is_empty() && step.changes.iter().all(may_be_nothing);
     let has_unknown_size = replicas(&step.object, rollout).is_some_and(Value::is_string)
         || live.as_ref().is_some_and(|live| live.str(REPLICAS).is_some());
-    if step.machines.is_some() && (possible || has_unknown_size) {
-        (step.machines, step.placement) = (Some(Count::UNKNOWN), None);
-        step.removes = step.removes.map(|_| Count::UNKNOWN);
+    if let Some(machines) = step.machines.filter(|_| possible || has_unknown_size) {
+        let widened = |count: Count| if has_unknown_size { Count::UNKNOWN } else { count.or_none() };
+        (step.machines, step.removes, step.placement) = (Some(widened(machines)), step.removes.map(widened), None);
+        step.blind_spots.push(BlindSpot::UnresolvedVariable);
+        step.blind_spots.dedup();
     }
+    let possible = possible || (step.machines.is_none() && !step.blind_spots.is_empty());
     if let Some(copy) = live.filter(|live| live.kind().ends_with("Template")) {
         step.object.name = copies::source_name(&copy).to_owned();
     }
     let description = if possible { format!("possibly {step}") } else { step.to_string() };
-    let Step { kind, object, status, machines, removes, changes, placement } = step;
+    let Step { kind, object, status, machines, removes, blind_spots, changes, placement } = step;
     let wait = if let StepStatus::Waiting { wait } = status { Some(wait) } else { None };
-    PlannedStep { kind, object, description, possible, machines, removes, wait, changes, placement }
+    PlannedStep { kind, object, description, possible, machines, removes, blind_spots, wait, changes, placement }
 }
 
 /// The size that Git gives a control plane or pool, on itself or in its Cluster's topology.

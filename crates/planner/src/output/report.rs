@@ -6,8 +6,9 @@ use capx_manifest::Key;
 use serde::Serialize;
 
 use super::entry::{self, Entry, Fate, Located};
-use crate::model::notice::RefusalKind;
-use crate::model::step::{Certainty, StepKind};
+use crate::model::count::{Certainty, Count};
+use crate::model::notice::{NoticeKind, RefusalKind};
+use crate::model::step::StepKind;
 use crate::model::variables::Secrets;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -22,6 +23,8 @@ pub struct Report {
     pub pass_through: Vec<PassThrough>,
     /// Of objects that belong to no Cluster and no ClusterClass.
     pub refusals: Vec<Located<RefusalKind>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notices: Vec<Located<NoticeKind>>,
     pub unresolved_variables: BTreeSet<String>,
 }
 
@@ -31,7 +34,10 @@ pub struct Report {
 pub struct Summary {
     /// Whether the commit does anything, or is refused.
     pub changed: bool,
+    /// The lower bound.
     pub machines_replaced: u64,
+    /// The upper bound; `None` where nothing limits it.
+    pub at_most: Option<u64>,
     /// Whether more machines or bastions may be replaced than are counted.
     pub at_least: bool,
     /// How many control planes and pools replace a number of machines that cannot be known.
@@ -40,7 +46,9 @@ pub struct Summary {
     pub machines_removed: u64,
     /// Whether more may be removed than are counted, as from a pool that an autoscaler sizes.
     pub removed_at_least: bool,
+    pub removed_at_most: Option<u64>,
     pub bastions_recreated: usize,
+    pub bastions_at_most: usize,
     pub clusters_changed: usize,
     pub clusters_orphaned: usize,
     pub clusters_deleted: usize,
@@ -64,6 +72,7 @@ impl Report {
         self.clusters.extend(other.clusters);
         self.pass_through.extend(other.pass_through);
         self.refusals.extend(other.refusals);
+        self.notices.extend(other.notices);
         self.unresolved_variables.extend(other.unresolved_variables);
         self.summary = self.summarize();
         self
@@ -73,6 +82,7 @@ impl Report {
         self.summary = self.summarize();
         self.classes.iter_mut().chain(&mut self.clusters).for_each(|entry| entry.mask(secrets));
         self.refusals.iter_mut().for_each(|refusal| refusal.mask(secrets));
+        self.notices.iter_mut().for_each(|notice| notice.mask(secrets));
         self.pass_through.iter_mut().for_each(|it| entry::mask_key(&mut it.object, secrets));
         self
     }
@@ -84,20 +94,23 @@ impl Report {
         let steps = || entries().filter(|entry| entry.fate != Fate::Refused).flat_map(|entry| &entry.steps);
         let counts = || steps().filter(|step| step.kind.is_disruptive()).filter_map(|step| step.machines);
         let bastions = || steps().filter(|step| step.kind == StepKind::RecreateBastion);
-        let unknown_counts = counts().filter(|count| count.certainty == Certainty::Unknown).count()
-            + self.pass_through.iter().filter(|object| object.may_replace_machines).count();
+        let uncounted = self.pass_through.iter().filter(|object| object.may_replace_machines).count();
+        let unknown_counts = counts().filter(|count| count.certainty == Certainty::Unknown).count() + uncounted;
         let removals =
             || steps().filter_map(|step| step.removes).chain(self.clusters.iter().filter_map(|it| it.removes));
         let refusals = self.refusals.len() + entries().map(|entry| entry.refusals.len()).sum::<usize>();
         Summary {
             changed: refusals > 0 || !self.pass_through.is_empty() || entries().any(|it| it.fate != Fate::Unchanged),
             machines_replaced: counts().map(|count| u64::from(count.count)).sum(),
+            at_most: most(counts()).filter(|_| uncounted == 0),
             at_least: unknown_counts > 0
                 || counts().any(|count| count.certainty != Certainty::Exact)
                 || bastions().any(|step| step.possible),
             unknown_counts,
             machines_removed: removals().map(|count| u64::from(count.count)).sum(),
             removed_at_least: removals().any(|count| count.certainty != Certainty::Exact),
+            removed_at_most: most(removals()),
+            bastions_at_most: bastions().count(),
             bastions_recreated: bastions().filter(|step| !step.possible).count(),
             clusters_changed: clusters(Fate::Created) + clusters(Fate::Changed) + clusters(Fate::Deleted),
             clusters_orphaned: clusters(Fate::Orphaned),
@@ -105,4 +118,8 @@ impl Report {
             refusals,
         }
     }
+}
+
+fn most(counts: impl Iterator<Item = Count>) -> Option<u64> {
+    counts.map(|count| count.at_most.map(u64::from)).sum()
 }

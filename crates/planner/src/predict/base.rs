@@ -1,20 +1,24 @@
 //! A report without a cluster: the base revision is taken to be running.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use capx_manifest::{Document, Key, Object, Origin};
 
 use super::report::{Options, report, rollouts, staying, with_class, with_slips};
-use super::settle;
+use super::{settle_on, with_add_ons};
 use crate::intent::layout::Layout;
+use crate::model::count::Count;
+use crate::model::kinds::Kinds;
 use crate::model::machine_group::{self, Build, Role};
 use crate::model::notice::RefusalKind;
 use crate::model::rollout::Suspect;
-use crate::model::step::Count;
+use crate::model::schema::Schemas;
 use crate::model::topology::{self, Topology};
 use crate::model::value::diff::FieldChange;
-use crate::model::{capi, keys, refs};
+use crate::model::{admission, capi, keys, refs};
 use crate::observe::causes::template_changes;
+use crate::observe::snapshot::Snapshot;
 use crate::output::{Entry, Fate, Located, PassThrough, Report};
 
 /// The two sides may share documents. Only the clusters that differ are planned.
@@ -50,7 +54,10 @@ pub fn against_base(
     let running = Vec::from_iter(rollouts(&base, &wanted).into_iter().map(|(_, rollout)| rollout));
     let mut committed = rollouts(&head, &wanted);
     committed.iter_mut().for_each(|(group, rollout)| rollout.suspects.extend(overwritten(head.subject(*group))));
-    let mut report = report(&head, committed, &settle(&running, options.settings, options.now), options);
+    let schemas = Arc::new(Schemas::of(options.crds.iter().chain(head.documents.iter().copied()).map(|it| &it.object)));
+    let mut server = Snapshot::default();
+    server.schemas = Some(schemas.clone());
+    let mut report = report(&head, committed, &settle_on(server, &running, options.settings, options.now), options);
     report.classes.iter_mut().for_each(|class| explain_templates(class, &base, &head));
 
     let traces = head.traces();
@@ -75,7 +82,26 @@ pub fn against_base(
         list.push(kept.unwrap_or_else(leaving));
     }
     report.pass_through = pass_through(&base, &head);
-    with_slips(report, &head).finish(options.secrets)
+    let edited = report.pass_through.iter().filter_map(|it| Some((&it.object, head.get(&it.object)?)));
+    let refusals = edited.flat_map(|(key, new)| refusals(key, base.get(key), new, options.settings.kinds(), &schemas));
+    report.refusals.extend(Vec::from_iter(refusals));
+    with_add_ons(with_slips(report, &head), &head, options.secrets).finish(options.secrets)
+}
+
+/// Of an object that no rollout holds.
+fn refusals(
+    key: &Key,
+    old: Option<&Document>,
+    new: &Document,
+    kinds: &Kinds,
+    schemas: &Schemas,
+) -> Vec<Located<RefusalKind>> {
+    let stored = |document: &Document| admission::as_stored(&document.object, schemas);
+    let found = admission::refusals(&stored(new), old.map(stored).as_ref(), key, kinds, Some(schemas));
+    found
+        .into_iter()
+        .map(|it| Located::new(it.kind, it.object, it.message, it.fix, new.origin.without_text()))
+        .collect()
 }
 
 /// Those of a whole Cluster, by its manifests.

@@ -8,12 +8,12 @@ use super::base::rebuilds;
 use super::report::{Options, report, rollouts, staying, with_class, with_slips};
 use crate::gate::retire;
 use crate::intent::layout::Layout;
+use crate::model::count::Count;
 use crate::model::machine_group::Role;
 use crate::model::notice::RefusalKind;
 use crate::model::observed::{Observed, Selector};
 use crate::model::rollout::{self, Rollout};
 use crate::model::seal::Provenance;
-use crate::model::step::Count;
 use crate::model::{capi, variables};
 use crate::output::{Entry, Fate, Located, PassThrough, Report};
 

@@ -1,5 +1,6 @@
 //! Plans for a commit that has not been applied: against a live cluster, or against a base revision.
 
+mod add_ons;
 mod base;
 mod live;
 mod overlay;
@@ -22,6 +23,7 @@ use crate::observe::snapshot::Snapshot;
 use crate::output::Plan;
 use crate::pipeline::{Context, plan};
 use crate::{change, observe};
+pub use add_ons::with_add_ons;
 pub use base::against_base;
 pub use live::{Tried, Verdict, against_live, leaving_live, pass_through_live};
 use overlay::{Overlay, mark_reconciled};
@@ -31,7 +33,10 @@ pub use report::Options;
 ///
 /// `base` lists classes first, as a bundle does.
 pub fn settle(base: &[Rollout], settings: &Settings, now: Timestamp) -> Snapshot {
-    let mut snapshot = Snapshot::default();
+    settle_on(Snapshot::default(), base, settings, now)
+}
+
+fn settle_on(mut snapshot: Snapshot, base: &[Rollout], settings: &Settings, now: Timestamp) -> Snapshot {
     for rollout in base {
         for mut write in ungated_writes(rollout, &snapshot, settings, now) {
             if let Action::Apply { manifest, .. } = &mut write {

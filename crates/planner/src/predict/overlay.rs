@@ -9,6 +9,7 @@ use crate::model::action::Action;
 use crate::model::capi;
 use crate::model::observed::{DryRun, Observed, Preview, Selector};
 use crate::model::rollout::{self, Rollout};
+use crate::model::schema::Schemas;
 use crate::model::value::fields;
 
 pub struct Overlay<'a> {
@@ -34,6 +35,7 @@ impl<'a> Overlay<'a> {
             if let Some(spec) = tried.as_ref().and_then(|tried| tried.get("spec")) {
                 created.set("spec", spec.clone());
             }
+            self.observed.schemas().inspect(|schemas| schemas.fill_defaults(&mut created));
             mark_reconciled(&mut created);
             self.coming.insert(created.key(), Arc::new(created));
         }
@@ -86,5 +88,9 @@ impl Observed for Overlay<'_> {
 
     fn is_assumed_finished(&self) -> bool {
         self.observed.is_assumed_finished()
+    }
+
+    fn schemas(&self) -> Option<&Schemas> {
+        self.observed.schemas()
     }
 }

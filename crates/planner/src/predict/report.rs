@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use capx_manifest::{Key, Object};
+use capx_manifest::{Document, Key, Object};
 use jiff::Timestamp;
 
 use super::forecast;
@@ -32,6 +32,8 @@ pub struct Options<'a> {
     pub settings: &'a Settings,
     pub now: Timestamp,
     pub secrets: &'a Secrets,
+    /// CRDs that stand in for a server, beside those among the documents.
+    pub crds: &'a [Document],
 }
 
 impl<'a> Options<'a> {
@@ -42,7 +44,7 @@ impl<'a> Options<'a> {
         now: Timestamp,
         secrets: &'a Secrets,
     ) -> Self {
-        Self { namespace, selector, settings, now, secrets }
+        Self { namespace, selector, settings, now, secrets, crds: &[] }
     }
 }
 

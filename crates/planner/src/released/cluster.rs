@@ -1,5 +1,30 @@
-pub use crate::model::{machine_group as holder, placement};
+pub use crate::model::placement;
 pub use crate::observe::{members, progress, rebalance};
+
+pub mod holder {
+    use std::collections::BTreeMap;
+
+    use capx_manifest::Object;
+    use serde_json::{Value, json};
+
+    use crate::model::kinds::Kinds;
+    pub use crate::model::machine_group::*;
+    use crate::model::value::meaning;
+    use crate::released::plan::Count;
+
+    pub fn size(holder: &Object) -> Count {
+        crate::model::machine_group::size(holder).into()
+    }
+
+    pub fn machine_paths(holder: &Object, role: Role) -> Vec<String> {
+        Kinds::built_in().of(holder).machine_paths(holder, role)
+    }
+
+    pub fn control_plane_fields(kind: &str, spec: &Value) -> BTreeMap<String, Value> {
+        let row = Kinds::built_in().row(kind.strip_suffix("Template").unwrap_or(kind));
+        row.machine_fields(&Object(json!({"spec": spec})), meaning::of_config)
+    }
+}
 
 pub mod built {
     use capx_manifest::Object;

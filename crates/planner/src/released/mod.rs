@@ -9,12 +9,13 @@ pub mod cluster;
 pub mod finding;
 pub mod fleet;
 pub mod plan;
+pub mod providers;
 pub mod report;
 pub mod rollout;
 mod step;
 
 pub use crate::intent::{partition, render};
-pub use crate::model::{capi, copies, protect, providers, refs, selector, variables, version};
+pub use crate::model::{capi, copies, protect, refs, selector, variables, version};
 pub use crate::observe::{snapshot, trim};
 
 use serde::Serialize;

@@ -193,6 +193,7 @@ impl From<Report> for output::Report {
             clusters: converted(it.clusters),
             pass_through: it.pass_through,
             refusals: with_kinds(it.refusals, |kind| recast(&kind)),
+            notices: Vec::new(),
             unresolved_variables: it.unresolved_variables,
         }
     }
@@ -209,7 +210,7 @@ impl From<output::Entry> for Entry {
                     object,
                     description,
                     possible,
-                    machines,
+                    machines: machines.map(Count::from),
                     wait: wait.map(Wait::from),
                     changes,
                     placement,
@@ -229,8 +230,9 @@ impl From<Entry> for output::Entry {
                 object,
                 description,
                 possible,
-                machines,
+                machines: machines.map(Into::into),
                 removes: None,
+                blind_spots: Vec::new(),
                 wait,
                 changes,
                 placement,

@@ -6,9 +6,46 @@ use serde::{Deserialize, Serialize};
 use super::fleet::FleetWait;
 use super::recast;
 use super::value::diff::Change;
+use crate::model::count::{self, Certainty};
 use crate::model::placement::Spread;
-use crate::model::step::{self as current, Count, StepKind};
+use crate::model::step::{self as current, StepKind};
 use crate::model::wait;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Count {
+    pub count: u32,
+    pub certainty: Certainty,
+}
+
+impl Count {
+    pub const UNKNOWN: Self = Self { count: 0, certainty: Certainty::Unknown };
+
+    pub fn exact(count: u32) -> Self {
+        Self { count, certainty: Certainty::Exact }
+    }
+
+    pub fn at_least(count: u32) -> Self {
+        Self { count, certainty: Certainty::AtLeast }
+    }
+}
+
+impl From<count::Count> for Count {
+    fn from(count::Count { count, certainty, .. }: count::Count) -> Self {
+        Self { count, certainty }
+    }
+}
+
+impl From<Count> for count::Count {
+    fn from(Count { count, certainty }: Count) -> Self {
+        Self { count, certainty, at_most: (certainty == Certainty::Exact).then_some(count) }
+    }
+}
+
+impl fmt::Display for Count {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        count::Count::from(*self).fmt(f)
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "for")]
@@ -101,7 +138,7 @@ impl Step {
 impl From<current::Step> for Step {
     fn from(current::Step { kind, object, status, machines, changes, placement, .. }: current::Step) -> Self {
         let status = recast(&status).unwrap_or(StepStatus::Waiting { wait: Wait::Resume });
-        Self { kind, object, status, machines, changes, placement }
+        Self { kind, object, status, machines: machines.map(Count::from), changes, placement }
     }
 }
 

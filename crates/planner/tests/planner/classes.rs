@@ -171,3 +171,45 @@ fn two_classes_that_share_a_copy_under_different_names_do_not_fight_over_it() {
     let writes = [&second, &standard, &second, &standard].map(|rollout| written(&arrive(&mut world, rollout)));
     assert_eq!(writes[1..].concat(), NOTHING);
 }
+
+fn labelled(git: &mut Git) -> &mut Git {
+    git.set("small", "spec.template.metadata.labels.team", "red")
+}
+
+#[test]
+fn only_a_class_edit_that_reaches_machines_waits_for_a_wave() {
+    let region: Edit = |git| git.set("net", "spec.template.spec.additionalTags.team", "red");
+    for (edit, is_written) in [(region, true), (labelled, false), (|git| git.set("small", IMAGE, "two"), false)] {
+        let (mut world, class, cluster) = created(edit);
+        arrive(&mut world, &class);
+        let before = world.field("prod", CLASS);
+        world.turn = Some(capx_planner::fleet::FleetWait::WaveNotArrived { wave: 0 });
+        arrive(&mut world, &cluster);
+        assert_eq!(world.field("prod", CLASS) != before, is_written);
+    }
+}
+
+#[test]
+fn metadata_in_a_machine_template_leaves_the_copies_in_use_alone() {
+    let (mut world, class, cluster) = created(labelled);
+    let in_use = [world.live(world.field("prod", CLASS).as_str().unwrap()), world.live("small-670ee82ff5")];
+    arrive(&mut world, &class);
+    assert_eq!(
+        disruptions(&arrive(&mut world, &cluster)),
+        ["replace 2 machines of MachineDeployment prod-a: starting"]
+    );
+    in_use.iter().for_each(|it| assert_eq!(world.live(it.name()).get("spec"), it.get("spec")));
+    let copies = world.all("AWSMachineTemplate").into_iter().filter(|it| it.name().starts_with("small"));
+    let hashes = Vec::from_iter(copies.map(|it| it.annotation(keys::SPEC_HASH).unwrap()[..10].to_owned()));
+    assert_eq!(hashes, ["670ee82ff5"; 2]);
+}
+
+#[test]
+fn a_copy_into_which_the_last_release_wrote_metadata_is_kept() {
+    let (mut world, class, cluster) = created(labelled);
+    world.update("small-670ee82ff5", |it| it.set("spec.template.metadata.labels.team", "red"));
+    let before = world.field("prod", CLASS);
+    arrive(&mut world, &class);
+    assert_eq!(disruptions(&arrive(&mut world, &cluster)), NOTHING);
+    assert_eq!(world.field("prod", CLASS), before);
+}

@@ -26,7 +26,11 @@ pub async fn report(args: &PlanArgs, connection: &Connection, options: Options<'
     let management = connection.connect().await.map_err(|error| error.hint("to plan offline, give --base"))?;
     let mut secrets = Secrets::default();
     let documents = substituted(args.input.load(Some(&management.namespace))?, &variables, &mut secrets);
-    let options = Options::new(&management.namespace, options.selector, options.settings, options.now, &secrets);
+    let mut settings = options.settings.clone();
+    if updates_in_place(&management.api).await {
+        settings.bastions = settings.bastions.with_in_place_updates();
+    }
+    let options = Options::new(&management.namespace, options.selector, &settings, options.now, &secrets);
     let head = Layout::of(documents.iter().collect(), options.namespace);
     let reader = Reader::new(management.api.clone(), only_namespace(&documents, options.namespace).as_deref());
 
@@ -34,8 +38,17 @@ pub async fn report(args: &PlanArgs, connection: &Connection, options: Options<'
     let stated = |observed: &dyn Observed| {
         predict::against_live(&head, observed, &options).and(predict::pass_through_live(&tried, observed, &options))
     };
-    let stated = reader.read(Previews::DryRun, stated).await?;
+    let stated = predict::with_add_ons(reader.read(Previews::DryRun, stated).await?, &head, &secrets);
     Ok(stated.and(leaving(&args.input.paths, &reader, &head, &options).await?))
+}
+
+/// Whether an extension offers to update machines in place. Without the right to list extensions, --config has to say.
+async fn updates_in_place(api: &Api) -> bool {
+    let catalog = api.catalog();
+    let Some(resource) = catalog.find("runtime.cluster.x-k8s.io", "ExtensionConfig", None) else { return false };
+    let extensions: Vec<Object> = api.list(resource, None).await.unwrap_or_default();
+    let mut handlers = extensions.iter().flat_map(|extension| extension.items("status.handlers"));
+    handlers.any(|it| it["requestHook"]["hook"].as_str().is_some_and(|hook| hook.starts_with("CanUpdateMachine")))
 }
 
 /// Only a directory of a Git work tree can be known to be all that a source holds.

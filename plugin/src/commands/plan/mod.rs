@@ -16,7 +16,7 @@ use clap::{Args, ValueEnum, ValueHint};
 use jiff::Timestamp;
 
 use crate::error::{Outcome, Result};
-use crate::input::{Input, Selection};
+use crate::input::{Crds, Input, Selection};
 use crate::live::{Connection, block_on};
 use crate::offline::DEFAULT_NAMESPACE;
 use crate::output::Format;
@@ -31,6 +31,8 @@ pub struct PlanArgs {
     /// Compare offline with the same paths at this Git revision, or with this directory
     #[arg(long, value_name = "REV_OR_DIR", value_hint = ValueHint::AnyPath)]
     base: Option<String>,
+    #[command(flatten)]
+    crds: Crds,
     #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
@@ -54,7 +56,9 @@ enum PlanFormat {
 pub fn run(args: &PlanArgs, connection: &Connection, ui: &Ui) -> Result<Outcome> {
     let (namespace, settings) = (connection.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE), args.settings.load()?);
     let (selector, secrets) = (|object: &Object| args.selection.selects(object), Secrets::default());
-    let options = Options::new(namespace, &selector, &settings, Timestamp::now(), &secrets);
+    let (mut options, crds) =
+        (Options::new(namespace, &selector, &settings, Timestamp::now(), &secrets), args.crds.load()?);
+    options.crds = &crds;
     let report = match &args.base {
         Some(base) => against_base(args, &Base::named(base, &args.input)?, options)?,
         None => block_on(live::report(args, connection, options, ui))?,
@@ -65,7 +69,7 @@ pub fn run(args: &PlanArgs, connection: &Connection, ui: &Ui) -> Result<Outcome>
         Some(PlanFormat::Yaml) => Format::Yaml.print(ui, &report)?,
         Some(PlanFormat::Markdown) => ui.data(&markdown::comment(&report))?,
     }
-    Ok(args.limits.judge(&report.summary, ui))
+    Ok(args.limits.judge(&report, ui))
 }
 
 fn against_base(args: &PlanArgs, base: &Base, options: Options<'_>) -> Result<Report> {
@@ -81,7 +85,8 @@ fn against_base(args: &PlanArgs, base: &Base, options: Options<'_>) -> Result<Re
         let mut secrets = Secrets::default();
         let [old, new] = [(old, old_variables), (new, new_variables)]
             .map(|(side, variables)| substituted(side.into_iter().cloned().collect(), &variables, &mut secrets));
-        let options = Options::new(options.namespace, options.selector, options.settings, options.now, &secrets);
+        let mut options = options;
+        options.secrets = &secrets;
         predict::against_base(old.iter().collect(), new.iter().collect(), &foreign, &options)
     };
     // Freeing a fleet's objects one by one takes longer than planning one cluster.

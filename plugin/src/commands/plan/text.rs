@@ -1,5 +1,6 @@
 //! A report in words.
 
+use capx_planner::model::count::machines;
 use capx_planner::model::step::StepKind;
 use capx_planner::model::text::list_names;
 use capx_planner::output::{Entry, Fate, Located, PassThrough, PlannedStep, Report, Summary};
@@ -34,17 +35,13 @@ pub fn sections(report: &Report) -> Vec<Section> {
     let unresolved = (!names.is_empty())
         .then(|| (Tone::Warning, format!("{}: give values with --var or --vars-from", list_names(&names))));
     let refusals = report.refusals.iter().flat_map(|refusal| remark(Tone::Bad, "refused", refusal));
+    let notices = report.notices.iter().flat_map(|notice| remark(Tone::Warning, "note", notice));
     let others = [
-        ("Other objects", refusals.chain(report.pass_through.iter().map(pass_through)).collect()),
+        ("Other objects", refusals.chain(report.pass_through.iter().map(pass_through)).chain(notices).collect()),
         ("Variables without a value", Vec::from_iter(unresolved)),
     ];
     let others = others.into_iter().map(|(heading, rows)| Section { heading: heading.into(), rows });
     report.classes.iter().chain(&report.clusters).map(entry).chain(others.filter(|it| !it.rows.is_empty())).collect()
-}
-
-pub fn machines(count: u64, is_lower_bound: bool) -> String {
-    let count = counted(usize::try_from(count).unwrap_or(usize::MAX), "machine");
-    if is_lower_bound { format!("at least {count}") } else { count }
 }
 
 /// Holds none of the users' text.
@@ -54,14 +51,16 @@ pub fn totals(summary: &Summary) -> String {
     }
     let mut parts = vec![
         format!("{} changed", counted(summary.clusters_changed, "cluster")),
-        format!("{} replaced", machines(summary.machines_replaced, summary.at_least)),
+        format!("{} replaced", machines(summary.machines_replaced, summary.at_most)),
     ];
     if summary.machines_removed > 0 || summary.removed_at_least {
-        parts.push(format!("{} removed", machines(summary.machines_removed, summary.removed_at_least)));
+        parts.push(format!("{} removed", machines(summary.machines_removed, summary.removed_at_most)));
     }
-    parts.push(format!("{} recreated", counted(summary.bastions_recreated, "bastion")));
+    parts.push(match (summary.bastions_recreated, summary.bastions_at_most) {
+        (least, most) if least < most => format!("{least} to {most} bastions recreated"),
+        (count, _) => format!("{} recreated", counted(count, "bastion")),
+    });
     let rare = [
-        (summary.unknown_counts, "unknown count", ""),
         (summary.clusters_deleted, "cluster", " deleted"),
         (summary.clusters_orphaned, "cluster", " orphaned"),
         (summary.refusals, "refusal", ""),
@@ -107,6 +106,7 @@ fn step(number: usize, step: &PlannedStep, fate: Fate) -> Vec<Row> {
     if step.changes.len() > MOST_CHANGES {
         details.push(format!("and {} more; -o json lists all", step.changes.len() - MOST_CHANGES));
     }
+    details.extend(step.blind_spots.iter().map(|why| format!("not certain: {why}")));
     details.extend(step.placement.iter().map(|spread| format!("zones afterwards: {spread}")));
     let removes =
         step.removes.filter(|_| step.kind != StepKind::Delete).map(|count| format!(", which removes {count}"));

@@ -80,7 +80,8 @@ fn walk(path: &str, old: &Value, new: &Value, changes: &mut Vec<FieldChange>) {
         return;
     }
     let both = |is: fn(&Value) -> bool| [old, new].into_iter().all(|side| is(side) || side.is_null());
-    if both(Value::is_array) {
+    let is_of_empties = is_empty(old) && is_empty(new);
+    if both(Value::is_array) && !is_of_empties {
         let [old, new] = [old, new].map(|side| side.as_array().map_or(&[][..], Vec::as_slice));
         // Leave out the common tail, so that one inserted command does not show as every later one changed.
         let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
@@ -89,7 +90,7 @@ fn walk(path: &str, old: &Value, new: &Value, changes: &mut Vec<FieldChange>) {
             let [old, new] = [old, new].map(|side| side.get(index).unwrap_or(&Value::Null));
             walk(&format!("{path}[{index}]"), old, new, changes);
         }
-    } else if both(Value::is_object) && !(is_empty(old) && is_empty(new)) {
+    } else if both(Value::is_object) && !is_of_empties {
         let keys: BTreeSet<&String> =
             [old, new].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).collect();
         for key in keys {
@@ -120,6 +121,16 @@ fn holds_secret(entry: &Value, key: &str) -> bool {
 fn is_secret_path(path: &str, value: &Value) -> bool {
     let is_long_text = value.as_str().is_some_and(|text| text.contains('\n'));
     path.split(['.', '[', ']', '"']).any(|key| is_secret_key(key) || (key == "variables" && is_long_text))
+}
+
+/// Whether a variable's value, or any part of it, is one that is never shown.
+pub(crate) fn is_secret_variable(name: &str, value: &Value) -> bool {
+    let is_within = match value {
+        Value::Object(map) => map.iter().any(|(key, it)| holds_secret(value, key) || is_secret_variable(key, it)),
+        Value::Array(items) => items.iter().any(|item| is_secret_variable("", item)),
+        _ => false,
+    };
+    is_within || (!value.is_null() && is_secret_path(&format!("variables.{name}"), value))
 }
 
 fn show(path: &str, value: &Value) -> Option<String> {

@@ -6,34 +6,83 @@ use serde_json::{Map, Value};
 use super::arguments::distinct_names;
 use crate::model::providers::{ARGUMENT_LISTS, KUBEADM_DEFAULTS};
 
-/// Bootstrap configuration in one spelling: no empty values, no former defaults, arguments as maps.
+/// Bootstrap configuration in one spelling: no empty values that mean nothing, no former defaults, arguments as maps.
 ///
-/// Not for infrastructure, where an empty map can mean something: AWS's `spotMarketOptions: {}`.
+/// Not for infrastructure, where any empty map can mean something: AWS's `spotMarketOptions: {}`.
 pub fn of_config(value: &Value) -> Value {
+    config(value, Arguments::Unordered)
+}
+
+/// As [`of_config`], for content that capx does not write, and so cannot keep in the order that machines have.
+pub(crate) fn of_ordered_config(value: &Value) -> Value {
+    config(value, Arguments::Ordered)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Arguments {
+    Ordered,
+    Unordered,
+}
+
+fn is_former_default(key: &str, value: &Value) -> bool {
+    KUBEADM_DEFAULTS.iter().any(|(known, default)| *known == key && value == default)
+}
+
+fn config(value: &Value, order: Arguments) -> Value {
     match value {
         Value::Object(map) => {
-            let entries =
-                map.iter().filter(|(key, value)| !KUBEADM_DEFAULTS.iter().any(|(k, v)| k == key && *value == v));
-            Value::Object(entries.filter_map(|(key, value)| Some((key.clone(), config_entry(key, value)?))).collect())
+            let entries = map.iter().filter(|(key, value)| !is_former_default(key, value));
+            entries.filter_map(|(key, value)| Some((key.clone(), config_entry(key, value, order)?))).collect()
         }
-        Value::Array(items) => items.iter().map(of_config).collect(),
+        Value::Array(items) => items.iter().map(|item| config(item, order)).collect(),
         _ => value.clone(),
     }
 }
 
-fn config_entry(key: &str, value: &Value) -> Option<Value> {
+fn config_entry(key: &str, value: &Value, order: Arguments) -> Option<Value> {
     let meaning = match value {
-        // An argument with an empty value is still an argument.
-        Value::Object(_) if ARGUMENT_LISTS.contains(&key) => value.clone(),
+        // kubeadm gives a control plane its default taint unless the list is there and empty.
+        Value::Array(items) if key == "taints" && items.is_empty() => return Some(value.clone()),
         Value::Array(items) if ARGUMENT_LISTS.contains(&key) => match distinct_names(value) {
-            Some(names) => {
-                Value::Object(names.into_iter().map(str::to_owned).zip(items.iter().map(argument)).collect())
+            Some(names) if order == Arguments::Unordered => {
+                names.into_iter().map(str::to_owned).zip(items.iter().map(argument)).collect()
             }
-            None => value.clone(),
+            _ => value.clone(),
         },
-        _ => of_config(value),
+        Value::Object(_) | Value::Array(_) if is_free_form(key) => value.clone(),
+        _ => config(value, order),
     };
     (!is_empty(&meaning) && meaning != "").then_some(meaning)
+}
+
+/// Whether the user chooses the keys within, so that one with an empty value is still a label, an argument or a patch.
+fn is_free_form(key: &str) -> bool {
+    ["value", "k0s", "labels", "annotations"].contains(&key)
+        || ["Labels", "Annotations"].iter().any(|end| key.ends_with(end))
+        || ARGUMENT_LISTS.contains(&key)
+}
+
+/// Null for a value that holds nothing else.
+pub(crate) fn without_empties(value: &Value) -> Value {
+    let kept: Value = match value {
+        Value::Object(map) => {
+            map.iter().map(|(key, it)| (key.clone(), without_empties(it))).filter(|(_, it)| !it.is_null()).collect()
+        }
+        Value::Array(items) => items.iter().map(without_empties).collect(),
+        _ => value.clone(),
+    };
+    if is_empty(&kept) || kept == "" { Value::Null } else { kept }
+}
+
+/// Removes what the topology controller's dry run gives both sides of a comparison of kubeadm templates.
+pub(crate) fn drop_former_defaults(value: &mut Value) {
+    if let Value::Object(map) = value {
+        map.retain(|key, child| {
+            let was_empty = is_empty(child);
+            drop_former_defaults(child);
+            !is_former_default(key, child) && (was_empty || !is_empty(child))
+        });
+    }
 }
 
 fn argument(item: &Value) -> Value {
@@ -62,8 +111,19 @@ pub fn hashed_spec(template: &Object) -> Value {
 pub fn of_template(template: &Object) -> Value {
     let mut spec = hashed_spec(template);
     drop_nulls(&mut spec);
-    let is_config = template.group().contains("bootstrap.") || template.group().contains("controlplane.");
-    if is_config { of_config(&spec) } else { spec }
+    if is_config(template) { of_config(&spec) } else { spec }
+}
+
+pub(crate) fn is_config(template: &Object) -> bool {
+    template.group().contains("bootstrap.") || template.group().contains("controlplane.")
+}
+
+/// The labels and annotations that a template gives to what is made from it; null if it has none.
+pub(crate) fn template_metadata(template: &Object) -> Value {
+    let maps = ["labels", "annotations"].map(|key| (key, &template.0["spec"]["template"]["metadata"][key]));
+    let stated: Value =
+        maps.into_iter().filter(|(_, map)| !is_empty(map)).map(|(key, map)| (key, map.clone())).collect();
+    if is_empty(&stated) { Value::Null } else { stated }
 }
 
 /// Removes null fields, which mean "absent", except where a ClusterClass gives null as a value.

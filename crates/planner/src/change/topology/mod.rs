@@ -1,5 +1,12 @@
 //! The changes to a ClusterClass cluster: one write moves it to its class's copy and its version; topology orders the rest.
 
+mod bastion;
+mod causes;
+mod differences;
+mod forecast;
+mod rebase;
+mod upgrade;
+
 use std::sync::Arc;
 
 use capx_manifest::{Key, Object};
@@ -7,24 +14,23 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::apply::Apply;
-use super::class_effect::{self, Comparison, Side};
 use super::following::{follow, marked_edits, topology_settling};
 use super::references::require_live;
-use super::topology_forecast::{forecast, shrinkages};
-use super::versions::{self, Upgrade};
-use super::{Basis, Change, Effect, Place, Question, QuestionKind, control_plane, plain};
-use crate::model::bastions::Strategy;
+use super::{Basis, Change, Effect, Place, Question, QuestionKind, class_copy, control_plane, plain};
+use crate::model::count::Count;
 use crate::model::machine_group::{self, RolloutMark};
-use crate::model::notice::{Notice, NoticeKind, RefusalKind};
+use crate::model::notice::RefusalKind;
 use crate::model::refs::{self, INFRASTRUCTURE};
 use crate::model::rollout::{self, Rollout};
-use crate::model::step::{Count, Step, StepKind, StepStatus};
+use crate::model::step::{Step, StepKind, StepStatus};
 use crate::model::topology::{CONTROL_PLANE_REPLICAS, Topology, WORKER_LISTS};
-use crate::model::value::diff::{FieldChange, is_under};
+use crate::model::value::diff::FieldChange;
 use crate::model::value::fields;
 use crate::model::wait::Wait;
 use crate::model::{capi, copies, edit, keys};
-use crate::observe::bastion;
+use crate::observe;
+use forecast::{forecast, shrinkages};
+use rebase::Rebase;
 
 pub fn changes(basis: Basis<'_>, stated: &Object) -> Vec<Change> {
     let state = basis.state;
@@ -32,7 +38,7 @@ pub fn changes(basis: Basis<'_>, stated: &Object) -> Vec<Change> {
     let mut manifest = basis.intent.manifest(stated);
     machine_group::fill_version(&mut manifest, stated.annotation(keys::VERSION));
     let own = match point_at_class(basis, &mut manifest) {
-        Ok(checks) => Writer { basis, mark: mark.as_ref() }.change(manifest).and(checks),
+        Ok(checks) => Writer { basis, mark: mark.as_ref(), is_scaling: false }.change(manifest).and(checks),
         Err(wait) => {
             let kind = if state.subject.is_some() { StepKind::Update } else { StepKind::Create };
             let step = Step::new(kind, manifest.key(), StepStatus::Ready);
@@ -51,8 +57,10 @@ pub fn changes(basis: Basis<'_>, stated: &Object) -> Vec<Change> {
     changes.extend(followed.map(|group| follow(state, group)).chain([topology_settling(state)]));
     if let Some(plane) = state.control_plane.as_ref().filter(|_| replaced.is_empty()) {
         changes.extend(control_plane::repairs(basis, stated, plane, state.is_topology_done()));
+        changes.push(Change::noting(observe::topology::held_pools(state)));
     }
-    let site = state.subject.as_ref().and_then(|live| bastion::find(live, state.observed, &state.settings.bastions));
+    let site =
+        state.subject.as_ref().and_then(|live| observe::bastion::find(live, state.observed, &state.settings.bastions));
     changes.extend(site.map(|site| Change::noting(site.warnings(&state.key.name))));
     // Pools and health checks may stand beside a topology.
     changes.extend(plain::machine_groups(basis, stated).into_iter().flatten().chain(plain::health_checks(basis)));
@@ -71,15 +79,14 @@ fn point_at_class(basis: Basis<'_>, manifest: &mut Object) -> Result<Change, Wai
     };
     let wait = || Wait::Class { class: class.name.clone() };
     // An engine may have substituted variables since the commit, so the copy's name comes from the stored class.
-    let hash = match observed.get(&rollout::key_for(&class), None).and_then(|stored| Rollout::from_object(&stored).ok())
+    let name = match observed.get(&rollout::key_for(&class), None).and_then(|stored| Rollout::from_object(&stored).ok())
     {
         Some(stored) if stored.spec.class_hash.as_ref() == Some(committed) => {
-            copies::class_hash(stored.subject().ok_or_else(wait)?, &stored.spec.objects)
+            class_copy::name(stored.subject().ok_or_else(wait)?, &stored.spec.objects, &class.namespace, observed)
         }
         Some(_) => return Err(wait()),
-        None => committed.clone(),
+        None => copies::copy_name(capi::CLASS, &class.name, committed),
     };
-    let name = copies::copy_name(capi::CLASS, &class.name, &hash);
     let copy = observed.get(&class.named(&name), None);
     copy.filter(|copy| capi::is_observed(copy) == Some(true) && !copy.is_deleting()).ok_or_else(wait)?;
     manifest.set(path, name);
@@ -96,8 +103,8 @@ fn lost_class(basis: Basis<'_>, class: &Key) -> Option<Change> {
         class.name,
         copy.name()
     );
-    let [old, new] = [copy, state.observed.get(class, None)?].map(|class| Side { cluster: live, class: Some(class) });
-    let is_stale = !forecast(state, &Comparison { observed: state.observed, old, new }).is_empty();
+    let is_stale =
+        !forecast(&Rebase::between(basis, live, [copy, state.observed.get(class, None)?]), false).steps.is_empty();
     is_stale.then(|| {
         Change::refusing(RefusalKind::MissingReference, live.key(), message, "Put the class back in Git.".into())
     })
@@ -108,6 +115,8 @@ struct Writer<'a> {
     basis: Basis<'a>,
     /// That of the rollout that is under way.
     mark: Option<&'a RolloutMark>,
+    /// Whether the write holds only new sizes and new pools.
+    is_scaling: bool,
 }
 
 impl Writer<'_> {
@@ -115,7 +124,8 @@ impl Writer<'_> {
     fn change(self, manifest: Object) -> Change {
         let state = self.basis.state;
         let Some(live) = &state.subject else {
-            return Change { disturbs_control_plane: true, ..self.basis.sync(manifest, None) };
+            let checks = rebase::check_creation(self.basis, &manifest);
+            return Change { disturbs_control_plane: true, ..checks.and(self.basis.sync(manifest, None)) };
         };
         let whole = self.level(manifest.clone(), live);
         let (old, new) = (Topology(live), Topology(&manifest));
@@ -149,18 +159,21 @@ impl Writer<'_> {
         let Basis { state, intent } = self.basis;
         let Some(apply) = self.apply(manifest.clone(), live, self.mark) else { return Change::default() };
         let after = apply.after.clone();
-        let side = |cluster| Side { cluster, class: state.class_of(cluster) };
-        let comparison = Comparison { observed: state.observed, old: side(live), new: side(&after) };
+        let is_stored = self.basis.ask(&apply.manifest, Some(live)).is_some_and(|answer| answer.is_ok());
+        let rebase = Rebase::of_write(self.basis, live, &after, is_stored);
         let (old, new) = (Topology(live), Topology(&after));
-        let is_chained =
-            comparison.new.class.as_ref().is_some_and(|class| class.get("spec.kubernetesVersions").is_some());
-        let upgrade = Upgrade { object: live.key(), from: old.version(), to: new.version(), is_chained };
-
-        let steps = forecast(state, &comparison);
+        let mut foreseen = forecast(&rebase, self.is_scaling);
+        // A value that breaks its schema explains a patch that fails, and a server that takes it has the last word.
+        let invalid = if is_stored { Vec::new() } else { rebase.refusals().refusals };
+        if !invalid.is_empty() {
+            foreseen.refusals.retain(|refusal| refusal.kind != RefusalKind::FailingPatch);
+            foreseen.refusals.splice(0..0, invalid);
+        }
+        let steps = &foreseen.steps;
         let replacing = || steps.iter().filter(|step| step.kind.is_disruptive());
         let causes: Vec<FieldChange> = replacing().flat_map(|step| step.changes.clone()).collect();
         let removes = steps.iter().any(|step| step.kind == StepKind::Delete);
-        let changes = without_rebase(&apply, &comparison);
+        let changes = without_rebase(&apply, &rebase);
         let scheduled_for = schedule(&causes, new, state.now).filter(|_| !removes);
         let starts = !causes.is_empty() && scheduled_for.is_none();
         let started = starts.then(|| self.apply(manifest, live, Some(&RolloutMark::new(state.now, &causes))));
@@ -170,27 +183,30 @@ impl Writer<'_> {
         write.steps.iter_mut().for_each(|step| step.removes = lost);
 
         // One write cannot be split. It is a fix if it keeps to the groups, or to the fields, that are being rolled out.
-        let is_unfinished = |step: &Step| state.group(&step.object).is_none_or(|group| !group.progress.is_done());
+        let is_unfinished = |step: &Step| {
+            step.kind == StepKind::ReplaceMachines && state.group(&step.object).is_none_or(|it| !it.progress.is_done())
+        };
         let is_being_edited = |cause: &FieldChange| {
             let mut marked = self.mark.iter().flat_map(|mark| &mark.causes);
             marked.any(|it| edit::overlaps(&edit::field_at(&it.path), &edit::field_at(&cause.path)))
         };
         let is_reached = state.topology_pending.is_some() || replacing().any(is_unfinished);
         let is_fix = replacing().all(is_unfinished) || (is_reached && causes.iter().all(is_being_edited));
+        let lost_edit = || {
+            let (step, (old, new)) = (replacing().next()?, rebase.old.class().zip(rebase.new.class())?);
+            Some(Question::of_lost_edit(live, &class_copy::lost_edit(old, new, state.observed)?, step))
+        };
+        let question = if intent.manages(live) { lost_edit() } else { first_sight(live, steps, &shrunk) };
         let terms = Change {
             has_started: self.mark.is_some() && is_fix && !removes,
             scheduled_for,
-            disturbs_control_plane: replacing().any(|step| step.object.group != capi::CORE)
+            disturbs_control_plane: replacing()
+                .any(|step| step.kind == StepKind::ReplaceMachines && step.object.group != capi::CORE)
                 || live.get(CONTROL_PLANE_REPLICAS) != after.get(CONTROL_PLANE_REPLICAS),
             edits: Vec::from_iter(removes.then(|| (live.key(), edit::POOLS.to_owned()))),
-            ..Change::asking(first_sight(live, &steps, &shrunk).filter(|_| !intent.manages(live)))
+            ..Change::asking(question)
         };
-        terms
-            .editing(&live.key(), &causes)
-            .and(versions::check_control_plane(self.basis, &upgrade).unwrap_or_default())
-            .and(Change::noting(self.bastion_notice(live, &comparison)))
-            .and(write)
-            .and(Change { steps, ..Change::default() })
+        terms.editing(&live.key(), &causes).and(write).and(foreseen)
     }
 
     /// Git's Cluster on the topology that was last applied, with only the new sizes and the new pools.
@@ -212,7 +228,7 @@ impl Writer<'_> {
         // A new pool may need the new class, and then it waits with that.
         let candidates = [extended, resized].into_iter().filter(|manifest| self.check_classes(manifest).is_none());
         let is_sound = |change: &Change| change.refusals.is_empty() && change.effect() <= Effect::Shrinks;
-        let found = candidates.map(|manifest| self.level(manifest, live)).find(is_sound);
+        let found = candidates.map(|manifest| Self { is_scaling: true, ..self }.level(manifest, live)).find(is_sound);
         found.filter(|change| !change.steps.is_empty()).unwrap_or_default()
     }
 
@@ -228,17 +244,6 @@ impl Writer<'_> {
         );
         let fix = "Keep the worker class until the pool has been removed, and drop it in a later commit.".to_owned();
         Some(Change::refusing(RefusalKind::MissingReference, cluster.key(), message, fix))
-    }
-
-    fn bastion_notice(self, live: &Object, comparison: &Comparison<'_>) -> Option<Notice> {
-        let site = bastion::find(live, self.basis.state.observed, &self.basis.state.settings.bastions)?;
-        let is_of_bastion = |change: &FieldChange| {
-            site.row.fields.iter().any(|it| is_under(&change.path, &format!("spec.template.{it}")))
-        };
-        let message = "the class's edit of the bastion reaches its spec, but the provider keeps the running instance";
-        let fix = "Turn the bastion off in one commit and on in the next; capx does not fight the topology controller.";
-        (site.row.strategy != Strategy::Provider && comparison.infrastructure().iter().any(is_of_bastion))
-            .then(|| Notice::new(NoticeKind::NoEffect, site.live.key(), message.into(), fix.into()))
     }
 }
 
@@ -261,7 +266,7 @@ fn schedule(causes: &[FieldChange], new: Topology<'_>, now: Timestamp) -> Option
 fn first_sight(live: &Object, steps: &[Step], shrunk: &[(String, u32, u32)]) -> Option<Question> {
     let loss = steps
         .iter()
-        .find(|step| step.kind != StepKind::Create)
+        .find(|step| step.takes_away())
         .map(|step| format!("{step}{}", step.changes.first().map(|change| format!(" ({change})")).unwrap_or_default()));
     let loss =
         loss.or_else(|| shrunk.first().map(|(name, old, new)| format!("shrink {name} from {old} to {new} machines")))?;
@@ -269,10 +274,10 @@ fn first_sight(live: &Object, steps: &[Step], shrunk: &[(String, u32, u32)]) -> 
 }
 
 /// The first move to a copy of the same class is part of adopting the Cluster, and no edit.
-fn without_rebase(apply: &Apply, comparison: &Comparison<'_>) -> Vec<FieldChange> {
-    let classes = comparison.old.class.as_ref().zip(comparison.new.class.as_ref());
+fn without_rebase(apply: &Apply, rebase: &Rebase<'_>) -> Vec<FieldChange> {
+    let classes = rebase.old.class().zip(rebase.new.class());
     let is_adoption = classes
-        .is_some_and(|(old, new)| old.name() == copies::source_name(new) && !class_effect::moves_templates(old, new));
+        .is_some_and(|(old, new)| old.name() == copies::source_name(new) && !class_copy::moves_templates(old, new));
     let mut changes = apply.changes();
     changes.retain(|change| !is_adoption || Some(change.path.as_str()) != capi::class_name_path(&apply.manifest));
     changes

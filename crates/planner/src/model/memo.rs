@@ -1,0 +1,36 @@
+//! Parsed forms of texts that a whole fleet shares, such as a class's templates and a schema's patterns.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use regex::Regex;
+
+/// A sidecar sees new texts for as long as it runs, so the memo starts afresh at this size.
+const MOST_ENTRIES: usize = 2048;
+
+pub struct Memo<T>(RwLock<BTreeMap<String, Arc<T>>>);
+
+impl<T> Memo<T> {
+    pub const fn new() -> Self {
+        Self(RwLock::new(BTreeMap::new()))
+    }
+
+    pub fn get(&self, text: &str, parse: impl FnOnce(&str) -> T) -> Arc<T> {
+        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(text) {
+            return known.clone();
+        }
+        let parsed = Arc::new(parse(text));
+        let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if entries.len() >= MOST_ENTRIES {
+            entries.clear();
+        }
+        entries.insert(text.to_owned(), parsed.clone());
+        parsed
+    }
+}
+
+/// `None` for a pattern that does not compile.
+pub fn regex(pattern: &str) -> Arc<Option<Regex>> {
+    static PATTERNS: Memo<Option<Regex>> = Memo::new();
+    PATTERNS.get(pattern, |pattern| Regex::new(pattern).ok())
+}
