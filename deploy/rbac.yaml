@@ -85,6 +85,10 @@ rules:
 - apiGroups: [source.toolkit.fluxcd.io]
   resources: [gitrepositories, ocirepositories, buckets]
   verbs: [get, list, watch]
+# To tell whether one patches the objects that --publish wraps.
+- apiGroups: [kustomize.toolkit.fluxcd.io]
+  resources: [kustomizations]
+  verbs: [list, watch]
 - apiGroups: [source.toolkit.fluxcd.io]
   resources: [externalartifacts]
   verbs: [get, list, watch, create, patch]

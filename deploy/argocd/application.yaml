@@ -25,3 +25,5 @@ spec:
     syncOptions:
       # A ClusterRollout can outgrow the annotation that a client-side apply keeps it in.
       - ServerSideApply=true
+      # Argo CD prunes first otherwise, before the controller has protected what the ClusterRollouts now hold.
+      - PruneLast=true

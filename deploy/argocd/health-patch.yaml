@@ -10,8 +10,9 @@ data:
     end
     local health = {
       Ready = "Healthy",
-      Suspended = "Suspended",
-      Paused = "Suspended",
+      -- A sync waits for Healthy or Degraded, so Suspended would hold up every later commit.
+      Suspended = "Healthy",
+      Paused = "Healthy",
       -- Each of these lasts until a person acts.
       Outdated = "Degraded",
       NeedsResume = "Degraded",

@@ -6,7 +6,7 @@ spec:
   # No `discover`: an Application gets capx only by naming it.
   generate:
     command: [kubectl-capx]
-    args: [wrap, --filename, .]
+    args: [wrap, --as-argocd, --filename, .]
   parameters:
     static:
       - name: selector
@@ -18,6 +18,10 @@ spec:
       - name: take-over
         title: Take over
         tooltip: Take clusters that another source manages.
+        itemType: boolean
+      - name: recurse
+        title: Recurse
+        tooltip: Whether a directory of plain files is read with its subdirectories. It must be given if those hold manifests.
         itemType: boolean
       - name: helm-release
         title: Helm release name

@@ -1,8 +1,7 @@
-# Copy to .github/workflows/, and plan.sh to ci/. Set the repository variable CAPX_REPOSITORY to capx's Git URL.
+# Copy to .github/workflows/, and the scripts to ci/. Set the repository variable CAPX_RELEASE as install.sh says.
 name: capx plan
 "on":
   pull_request:
-    paths: [clusters/**]
 permissions:
   contents: read
   pull-requests: write
@@ -14,10 +13,10 @@ jobs:
         with:
           # This checks out the merge commit, whose first parent is the target branch.
           fetch-depth: 2
-      - run: cargo install --locked --git "$CAPX_REPOSITORY" kubectl-capx
+      - run: ci/install.sh "$CAPX_RELEASE" "$RUNNER_TEMP/capx" && echo "$RUNNER_TEMP/capx" >> "$GITHUB_PATH"
         env:
-          CAPX_REPOSITORY: ${{ vars.CAPX_REPOSITORY }}
-      - run: ci/plan.sh clusters HEAD~1 10 0
+          CAPX_RELEASE: ${{ vars.CAPX_RELEASE }}
+      - run: FORMAT=github ci/plan.sh . HEAD~1 10 0
       - if: ${{ !cancelled() && hashFiles('plan.md') != '' }}
         run: gh pr comment "$NUMBER" --body-file plan.md --edit-last --create-if-none
         env:

@@ -29,12 +29,8 @@ pub struct Input {
 impl Input {
     /// Every object in the paths; finding none is an error. `namespace` is the release's, for Helm charts.
     pub fn load(&self, namespace: Option<&str>) -> Result<Vec<Document>> {
-        let documents = self.list(namespace)?.read()?.into_documents();
+        let documents = Listing::of_paths(&self.paths, &self.options(namespace))?.read()?.into_documents();
         if documents.is_empty() { Err(self.nothing_found()) } else { Ok(documents) }
-    }
-
-    pub fn list(&self, namespace: Option<&str>) -> Result<Listing> {
-        Ok(Listing::of_paths(&self.paths, &self.options(namespace))?)
     }
 
     pub fn options(&self, namespace: Option<&str>) -> Options {

@@ -59,8 +59,15 @@ impl Delivery {
                 let artifacts = ArtifactStore::open(state.join("artifacts")).with_context(unusable)?;
                 let packer = Packer { scope: scope.clone(), path: args.path.clone(), artifacts: artifacts.clone() };
                 let target = target.or_namespace(flux.as_ref().map_or(home, |source| &source.namespace));
-                let publisher =
-                    Publisher { target, source: flux, url, scope: scope.clone(), artifacts, poke: poke.clone() };
+                let publisher = Publisher {
+                    target,
+                    source: flux,
+                    url,
+                    path: args.path.clone(),
+                    scope: scope.clone(),
+                    artifacts,
+                    poke: poke.clone(),
+                };
                 Way::Publish(Follower::new(origin, packer, args, poke.clone(), metrics.clone()), Box::new(publisher))
             }
         };

@@ -6,6 +6,7 @@ mod managed;
 mod offline;
 mod peer;
 mod product;
+mod repository;
 mod rest;
 mod status;
 mod table;
@@ -40,6 +41,7 @@ enum Work {
     Render,
     Plan,
     Class,
+    Repository,
     Sync,
     Rest,
     Status,
@@ -67,6 +69,9 @@ fn main() -> Result<()> {
     }
     if args.wants(&[Work::Class]) {
         offline::class_edit(args.clusters, &mut table)?;
+    }
+    if args.wants(&[Work::Repository]) {
+        repository::measure(&mut table)?;
     }
     let applies = measure_peer(&args, &mut table)?;
     measure_sidecar(&args, applies, &mut table)?;

@@ -78,7 +78,9 @@ pub fn class_edit(clusters: usize, table: &mut Table) -> Result<()> {
     checkout.repo.set("AWSMachineTemplate", "standard-workers", "spec.template.spec.ami.id", fleet::NEW_IMAGE);
     checkout.repo.commit("Change the image of the class's workers");
     let mut plan = checkout.command(product::plugin()?, &["plan", "--base", "HEAD~1"]);
-    let plan = timing::repeatedly(&mut plan, 1, |output| expect_lines(output, clusters, &["replace 1 machine of"]))?;
+    let plan = timing::repeatedly(&mut plan, 1, |output| {
+        expect_lines(output, 1, &[&format!("{clusters} machines replaced")])
+    })?;
     let mut check = checkout.command(product::plugin()?, &["check"]);
     let check = timing::repeatedly(&mut check, 0, |output| expect_lines(output, 1, &["0 errors"]))?;
     table.add(Row::within("`plan` of a class edit that reaches every cluster", &plan, ("`check`", &check), 3.0));

@@ -18,5 +18,5 @@ pub use error::{Problem, ReadError};
 pub use foreign::SkipReason;
 pub use hash::{canonical_json, digest};
 pub use object::{Key, Object};
-pub use read::{Found, Skipped, read, read_lenient, read_value};
+pub use read::{Found, Skipped, read, read_lenient, read_text, read_value};
 pub use write::{to_yaml, write_documents};

@@ -64,6 +64,11 @@ pub fn read_value(file: &str, bytes: &[u8]) -> Result<Value, ReadError> {
     }
 }
 
+/// A file's text as the reader sees it; `None` for one that is not text.
+pub fn read_text(bytes: &[u8]) -> Option<String> {
+    text::decode(bytes).ok()
+}
+
 const LFS_POINTER: &[u8] = b"version https://git-lfs.";
 
 fn decode(file: &str, bytes: &[u8]) -> Result<String, ReadError> {

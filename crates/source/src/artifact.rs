@@ -14,6 +14,7 @@ use tar::EntryType;
 use thiserror::Error;
 
 use crate::path::{clean, stays_inside};
+use crate::proxy::proxy_for;
 use crate::tree::{SealedTree, Tree};
 use crate::{Error, Listing, Options, Revision, display_url, limits, redact};
 
@@ -79,7 +80,7 @@ impl Archive {
     /// Downloads `url`, and checks that it has `digest`.
     pub fn download(url: &str, digest: &str, timeout: Duration) -> Result<Self, ArtifactError> {
         let download = || {
-            let mut response = agent(timeout).get(url).call()?;
+            let mut response = agent(url, timeout)?.get(url).call()?;
             if response.body().content_length().is_some_and(|length| length > limits::ARTIFACT_BYTES) {
                 return Err(ureq::Error::BodyExceedsLimit(limits::ARTIFACT_BYTES));
             }
@@ -126,14 +127,15 @@ impl std::fmt::Debug for Archive {
     }
 }
 
-fn agent(timeout: Duration) -> ureq::Agent {
+fn agent(url: &str, timeout: Duration) -> Result<ureq::Agent, ureq::Error> {
     #[allow(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but it is the provider that kube is built with"
     )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build();
-    ureq::Agent::config_builder().tls_config(tls).timeout_global(Some(timeout)).build().into()
+    let proxy = proxy_for(url, |name| std::env::var(name).ok()).map(|proxy| ureq::Proxy::new(&proxy)).transpose()?;
+    Ok(ureq::Agent::config_builder().tls_config(tls).proxy(proxy).timeout_global(Some(timeout)).build().into())
 }
 
 fn read_entries(stream: impl Read) -> Result<SealedTree, ArtifactError> {

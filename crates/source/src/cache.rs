@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::content::Content;
 use crate::listing::in_parallel;
-use crate::{ContentId, Error, Listing, Revision, Snapshot, SourceFile};
+use crate::{ContentId, Error, Listing, Network, Revision, Snapshot, SourceFile};
 
 #[derive(Default)]
 pub struct Cache {
@@ -32,7 +32,7 @@ impl Cache {
     pub fn update(&mut self, listing: &Listing) -> Result<Update, Error> {
         let mut stale: Vec<_> = listing.entries.iter().zip(listing.ids()?).collect();
         stale.retain(|(entry, id)| id.is_none() || self.files.get(entry.path()).is_none_or(|cached| cached.id != *id));
-        let loaded = in_parallel(&stale, |(entry, id)| Ok((*id, entry.load(&listing.options)?)))?;
+        let loaded = in_parallel(&stale, |(entry, id)| Ok((*id, entry.load(&listing.options, Network::Allowed)?)))?;
 
         let mut update = Update { revision: listing.revision.clone(), ..Update::default() };
         for (id, (content, file)) in loaded {

@@ -34,11 +34,11 @@ pub enum Error {
     TooManyFiles { path: PathBuf },
     #[error("{path} is not in a Git repository ({cause}); compare with a directory instead")]
     NotInRepository { path: PathBuf, cause: String },
-    #[error("the repository has no commit `{revision}`; check the name, or fetch it if the clone is shallow")]
+    #[error("the repository has no commit `{revision}`; check the name, or run `git fetch`")]
     UnknownRevision { revision: String },
     #[error("standard input has no Git history; name files, or compare with a directory")]
     StdinAtRevision,
-    #[error("{path}: the Git repository is damaged or incomplete: {cause}")]
+    #[error("{path}: the Git repository is incomplete: {cause}")]
     Damaged { path: PathBuf, cause: String },
     #[error("{path} is a kustomization, but neither kustomize nor kubectl is on PATH; install one of them")]
     NoKustomize { path: PathBuf },
@@ -53,6 +53,11 @@ pub enum Error {
 impl Error {
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    /// For a cause that has no variant of its own. Release 0.1.0 fixed the variants.
+    pub(crate) fn other(path: &Path, cause: impl Into<String>) -> Self {
+        Self::Io { path: path.into(), cause: io::Error::other(cause.into()) }
     }
 
     pub(crate) fn too_large(path: &Path) -> Self {

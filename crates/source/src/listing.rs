@@ -7,7 +7,7 @@ use std::sync::Arc;
 use capx_manifest::{Document, Skipped};
 use rayon::prelude::*;
 
-use crate::build::{Chart, Kustomization, Values};
+use crate::build::{Chart, Kustomization, Network, Values};
 use crate::content::{Content, Form};
 use crate::path::Place;
 use crate::tree::Tree;
@@ -40,9 +40,9 @@ pub struct Listing {
 /// A file, kustomization or chart.
 pub struct Entry {
     path: Arc<str>,
-    tree: Arc<Tree>,
-    place: Place,
-    item: Item,
+    pub(crate) tree: Arc<Tree>,
+    pub(crate) place: Place,
+    pub(crate) item: Item,
 }
 
 pub(crate) enum Item {
@@ -104,7 +104,7 @@ impl Listing {
     /// Like [`Listing::read`], for some of the entries.
     pub fn read_where(&self, mut wanted: impl FnMut(&Entry) -> bool) -> Result<Snapshot, Error> {
         let entries: Vec<_> = self.entries.iter().filter(|entry| wanted(entry)).collect();
-        let files = in_parallel(&entries, |entry| entry.load(&self.options).map(|(_, file)| file))?;
+        let files = in_parallel(&entries, |entry| entry.load(&self.options, Network::Allowed).map(|(_, file)| file))?;
         Ok(Snapshot { revision: self.revision.clone(), files })
     }
 }
@@ -139,12 +139,14 @@ impl Entry {
         }
     }
 
-    pub(crate) fn load(&self, options: &Options) -> Result<(Content, SourceFile), Error> {
+    pub(crate) fn load(&self, options: &Options, network: Network) -> Result<(Content, SourceFile), Error> {
         let (bytes, form) = match &self.item {
             Item::File(Reached::ByName) => (self.tree.read(&self.place)?, Form::Named),
             Item::File(Reached::ByWalking) => (self.tree.read(&self.place)?, Form::Found),
             Item::Stdin(bytes) => (bytes.clone(), Form::Named),
-            Item::Kustomization(kustomization) => return Ok(self.built(kustomization.build(&self.tree, options)?)),
+            Item::Kustomization(kustomization) => {
+                return Ok(self.built(kustomization.build(&self.tree, options, network)?));
+            }
             Item::Chart(chart) => return Ok(self.built(chart.render(&self.tree, options)?)),
         };
         let content = Content { bytes, form };

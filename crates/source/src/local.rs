@@ -15,7 +15,7 @@ use crate::tree::{SealedTree, Tree, read_limited};
 use crate::walk::Walk;
 use crate::{Entry, Error, Listing, Options, Revision};
 
-const STDIN: &str = "-";
+pub(crate) const STDIN: &str = "-";
 const STDIN_NAME: &str = "<stdin>";
 
 impl Listing {
@@ -31,9 +31,7 @@ impl Listing {
         }
         let mut entries = walk.finish();
         if paths.iter().any(|path| path.as_ref() == STDIN) {
-            let name = Path::new(STDIN_NAME);
-            let bytes = read_limited(io::stdin().lock(), 0, name)?;
-            entries.push(Entry::new(tree, Place::new(name, name), Item::Stdin(bytes)));
+            entries.push(stdin()?);
         }
         Ok(Self { revision: None, entries, options: options.clone() })
     }
@@ -63,9 +61,15 @@ impl Listing {
     }
 }
 
-struct Commit {
+pub(crate) fn stdin() -> Result<Entry, Error> {
+    let name = Path::new(STDIN_NAME);
+    let bytes = read_limited(io::stdin().lock(), 0, name)?;
+    Ok(Entry::new(Arc::new(Tree::Disk), Place::new(name, name), Item::Stdin(bytes)))
+}
+
+pub(crate) struct Commit {
     revision: Revision,
-    tree: Arc<Tree>,
+    pub tree: Arc<Tree>,
 }
 
 struct Commits<'r> {
@@ -90,13 +94,19 @@ pub fn path_in_repository(path: &Path) -> Result<PathBuf, Error> {
 }
 
 /// The repository that holds `path`, its work tree, and the path within that.
-fn discover(path: &Path) -> Result<(Repository, PathBuf, PathBuf), Error> {
+pub(crate) fn discover(path: &Path) -> Result<(Repository, PathBuf, PathBuf), Error> {
     let outside = |cause: &str| Error::NotInRepository { path: path.into(), cause: cause.to_owned() };
     let absolute = clean(&std::path::absolute(path).map_err(Error::io(path))?);
     // The path itself may have been deleted since.
     let directory = absolute.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(&absolute);
-    let repository = Repository::discover(directory).map_err(|error| match error.code() {
-        ErrorCode::NotFound => outside("no .git above it"),
+    let unreadable = |format: &str, way_out: &str| {
+        let compare = "check the base out with `git worktree add ../base BASE`, and give `--base ../base`";
+        Error::other(path, format!("capx cannot read the history of a {format} repository; {way_out}{compare}"))
+    };
+    let repository = Repository::discover(directory).map_err(|error| match error.message().to_lowercase() {
+        said if said.contains("sha256") || said.contains("objectformat") => unreadable("SHA-256", ""),
+        said if said.contains("refstorage") => unreadable("reftable", "run `git refs migrate --ref-format=files`, or "),
+        _ if error.code() == ErrorCode::NotFound => outside("no .git above it"),
         _ => outside(error.message()),
     })?;
     let work_tree = repository.workdir().ok_or_else(|| outside("the repository is bare"))?;
@@ -106,7 +116,7 @@ fn discover(path: &Path) -> Result<(Repository, PathBuf, PathBuf), Error> {
 }
 
 /// Follows only the symlinks on the way into the work tree: those inside it may have led elsewhere at the revision.
-fn path_within(work_tree: &Path, absolute: &Path) -> Option<PathBuf> {
+pub(crate) fn path_within(work_tree: &Path, absolute: &Path) -> Option<PathBuf> {
     let ancestors: Vec<_> = absolute.ancestors().collect();
     ancestors.into_iter().rev().find_map(|ancestor| {
         let entered = fs::canonicalize(ancestor).ok()?;
@@ -114,11 +124,27 @@ fn path_within(work_tree: &Path, absolute: &Path) -> Option<PathBuf> {
     })
 }
 
-fn open(repository: Repository, name: &str) -> Result<Commit, Error> {
+/// A CI checkout has no local branches, so a name is also tried as that of one of `origin`.
+pub(crate) fn open(repository: Repository, name: &str) -> Result<Commit, Error> {
     let (revision, root) = repository
         .revparse_single(name)
+        .or_else(|error| {
+            if name.starts_with("HEAD") { Err(error) } else { repository.revparse_single(&format!("origin/{name}")) }
+        })
         .and_then(|object| object.peel_to_commit())
         .map(|commit| (Revision::of_commit(&commit), commit.tree_id()))
-        .map_err(|_| Error::UnknownRevision { revision: name.to_owned() })?;
+        .map_err(|_| unknown(&repository, name))?;
     Ok(Commit { revision, tree: Arc::new(Tree::Sealed(SealedTree::of_commit(repository, root, Arc::default()))) })
+}
+
+fn unknown(repository: &Repository, name: &str) -> Error {
+    if !repository.is_shallow() {
+        return Error::UnknownRevision { revision: name.to_owned() };
+    }
+    let fetch = match name.trim_start_matches("origin/") {
+        relative if relative.contains(['~', '^']) => "--unshallow".to_owned(),
+        id if id.len() == 40 && id.bytes().all(|it| it.is_ascii_hexdigit()) => format!("--depth=1 origin {id}"),
+        branch => format!("--depth=1 origin {branch}:refs/remotes/origin/{branch}"),
+    };
+    Error::other(Path::new(name), format!("the clone is shallow, and lacks this commit; run `git fetch {fetch}`"))
 }

@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 /// Without `.`, and with `..` only at the start.
-pub(crate) fn clean(path: &Path) -> PathBuf {
+pub fn clean(path: &Path) -> PathBuf {
     let mut cleaned = PathBuf::new();
     for component in path.components() {
         match (component, cleaned.components().next_back()) {
@@ -25,7 +25,7 @@ pub(crate) fn has_manifest_extension(path: &Path) -> bool {
 }
 
 /// A file or directory under both of its names.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Place {
     /// As the user would write it.
     pub shown: PathBuf,

@@ -111,6 +111,9 @@ impl Walk {
             {
                 included.extend(kustomization.includes().map(PathBuf::from));
             }
+            if let Item::Chart(chart) = item {
+                included.extend(chart.includes().map(PathBuf::from));
+            }
         }
         let entry = |(place, item): (Place, Item)| {
             let item = match (item, self.named.contains(&place.real)) {
@@ -131,6 +134,6 @@ fn is_kustomization_file(name: &OsStr) -> bool {
 }
 
 /// macOS's resource forks and Emacs's locks borrow the name of the file beside them.
-fn is_litter(name: &OsStr) -> bool {
+pub(crate) fn is_litter(name: &OsStr) -> bool {
     matches!(name.as_encoded_bytes(), [b'.', b'_' | b'#', ..])
 }

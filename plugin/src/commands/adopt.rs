@@ -11,6 +11,7 @@ use capx_planner::intent::wrap::{WrapOptions, Wrapped, wrap};
 use capx_planner::model::observed::Observed;
 use capx_planner::model::rollout::{self, Rollout};
 use capx_planner::model::step::{Step, StepKind};
+use capx_planner::model::variables::Secrets;
 use capx_planner::model::{capi, protect};
 use capx_planner::output::Plan;
 use capx_planner::predict::forecast;
@@ -25,6 +26,7 @@ use crate::input::{Input, Selection};
 use crate::live::connection::Management;
 use crate::live::text::{self, Node, Text};
 use crate::live::{describe, scope};
+use crate::offline::vars::VarsArgs;
 use crate::output::Format;
 use crate::settings::SettingsArgs;
 use crate::ui::{Tone, Ui, printable};
@@ -38,6 +40,8 @@ pub struct Adopt {
     input: Input,
     #[command(flatten)]
     selection: Selection,
+    #[command(flatten)]
+    vars: VarsArgs,
     /// Protect nothing; only report
     #[arg(long)]
     dry_run: bool,
@@ -61,8 +65,9 @@ impl Adopt {
     pub async fn run(self, management: Management, ui: &Ui) -> Result<Outcome> {
         let (api, settings) = (&management.api, self.settings.load()?);
         management.clusters()?;
-        let Wrapped { objects, rollouts, findings, .. } = self.wrap(&management.namespace)?;
-        findings.iter().filter(|finding| finding.is_error()).for_each(|finding| ui.error(finding));
+        let mut secrets = Secrets::default();
+        let Wrapped { objects, rollouts, findings, .. } = self.wrap(&management.namespace, &mut secrets)?;
+        findings.iter().filter(|finding| finding.is_error()).for_each(|it| ui.error(secrets.mask(&it.to_string())));
         let reader = Reader::new(api.clone(), scope::shared_namespace(&rollouts).as_deref());
 
         let held = |observed: &dyn Observed| -> Vec<Object> {
@@ -80,7 +85,8 @@ impl Adopt {
 
         let now = Timestamp::now();
         let plans = reader.read(Previews::DryRun, |observed| forecast(&rollouts, observed, &settings, now)).await?;
-        let verdicts: Vec<Verdict> = rollouts.iter().zip(&plans).map(|(rollout, plan)| judge(rollout, plan)).collect();
+        let verdicts: Vec<Verdict> =
+            rollouts.iter().zip(&plans).map(|(rollout, plan)| judge(rollout, plan, &secrets)).collect::<Result<_>>()?;
         match self.output {
             Some(format) => format.print(ui, &json!({"protected": protected, "rollouts": verdicts}))?,
             None => text::print(ui, verdicts.iter().flat_map(|verdict| describe_verdict(verdict).lines()))?,
@@ -91,14 +97,16 @@ impl Adopt {
         Ok(Outcome::attention_if(verdicts.iter().any(|it| it.rolls || !it.status.refusals.is_empty())))
     }
 
-    fn wrap(&self, namespace: &str) -> Result<Wrapped> {
+    fn wrap(&self, namespace: &str, secrets: &mut Secrets) -> Result<Wrapped> {
         let bundle = BundleOptions {
             source: rollout::STDIN_SOURCE,
             namespace: Some(namespace),
             selector: Some(&|object: &Object| self.selection.selects(object)),
             ..BundleOptions::default()
         };
-        let wrapped = wrap(&self.input.load(Some(namespace))?, &WrapOptions { bundle, ..WrapOptions::default() });
+        let (mut documents, variables) = (self.input.load(Some(namespace))?, self.vars.load()?.variables());
+        documents.iter_mut().for_each(|document| variables.substitute(&mut document.object, secrets));
+        let wrapped = wrap(&documents, &WrapOptions { bundle, ..WrapOptions::default() });
         let wrapped = wrapped
             .map_err(|findings| Error::new(findings.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")))?;
         if wrapped.rollouts.is_empty() {
@@ -147,14 +155,16 @@ async fn foundations(management: &Management, wrapped: &[Object]) -> Result<Vec<
     Ok(found.into_iter().flatten().collect())
 }
 
-fn judge(rollout: &Rollout, plan: &Plan) -> Verdict {
+fn judge(rollout: &Rollout, plan: &Plan, secrets: &Secrets) -> Result<Verdict> {
     let takes_away =
         |step: &Step| step.status.is_pending() && (step.kind.is_disruptive() || step.kind == StepKind::Delete);
-    Verdict {
+    let mut status = serde_json::to_value(RolloutStatus::from_plan(&Object::default(), plan, false))?;
+    secrets.mask_all(&mut status);
+    Ok(Verdict {
         object: describe::subject(&rollout.key()),
         rolls: plan.resume_token.is_some() || plan.steps.iter().any(takes_away),
-        status: RolloutStatus::from_plan(&Object::default(), plan, false),
-    }
+        status: serde_json::from_value(status)?,
+    })
 }
 
 fn describe_verdict(Verdict { object, rolls, status }: &Verdict) -> Node {

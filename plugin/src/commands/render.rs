@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Read};
 
 use capx_manifest::{Document, Object, Origin, limits, read, read_value};
 use capx_planner::before_render;
+use capx_planner::intent::grouping::without_copies;
 use capx_planner::intent::render;
 use capx_planner::model::{keys, protect};
 use clap::Args;
@@ -54,6 +55,8 @@ fn rendered(documents: Vec<Document>, namespace: Option<&str>) -> Result<Vec<Obj
     if !errors.is_empty() {
         return Err(refuse(&errors));
     }
+    let distinct = without_copies(documents.iter().collect());
+    let documents = if distinct.len() < documents.len() { distinct.into_iter().cloned().collect() } else { documents };
     let mut objects = render::render(documents.into_iter().map(|document| document.object).collect(), namespace);
     objects.par_iter_mut().filter(|object| object.annotation(keys::SPEC_HASH).is_some()).for_each(protect::mark);
     Ok(objects)

@@ -30,6 +30,9 @@ pub struct WrapArgs {
     /// Flux will substitute variables in the output: escape the objects that have substitution disabled
     #[arg(long)]
     escape_variables: bool,
+    /// Read a directory as Argo CD does: subdirectories only with the plugin's parameter recurse, and refuse Jsonnet
+    #[arg(long)]
+    as_argocd: bool,
     /// The format of the manifests
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
     output: Format,
@@ -38,12 +41,12 @@ pub struct WrapArgs {
 pub fn run(args: WrapArgs, namespace: Option<&str>, ui: &Ui) -> Result<Outcome> {
     let application = Application::from_environment()?;
     let namespace = namespace.or(application.namespace.as_deref());
-    let selection = Selection { selector: args.selection.selector.or(application.selector) };
+    let selection = Selection { selector: args.selection.selector.or(application.selector.clone()) };
     let input = Input {
         paths: args.input.paths,
-        helm_release: args.input.helm_release.or(application.helm_release),
-        helm_values: [application.helm_values, args.input.helm_values].concat(),
-        helm_set: [application.helm_set, args.input.helm_set].concat(),
+        helm_release: args.input.helm_release.or(application.helm_release.clone()),
+        helm_values: [application.helm_values.clone(), args.input.helm_values].concat(),
+        helm_set: [application.helm_set.clone(), args.input.helm_set].concat(),
     };
     let bundle = BundleOptions {
         source: args.source.as_deref().or(application.source.as_deref()).unwrap_or(DEFAULT_SOURCE),
@@ -53,7 +56,13 @@ pub fn run(args: WrapArgs, namespace: Option<&str>, ui: &Ui) -> Result<Outcome> 
         selector: Some(&|object: &Object| selection.selects(object)),
     };
     let options = WrapOptions { bundle, escape_variables: args.escape_variables, sync_waves: true };
-    let wrapped = wrap(&input.load(namespace)?, &options).map_err(|findings| refuse(&findings))?;
+    let mut documents = input.load(namespace)?;
+    if let ([directory], true) = (&input.paths[..], args.as_argocd || application.recurse.is_some()) {
+        documents = Some(application.keep_own(directory, documents)?)
+            .filter(|it| !it.is_empty())
+            .ok_or_else(|| input.nothing_found())?;
+    }
+    let wrapped = wrap(&documents, &options).map_err(|findings| refuse(&findings))?;
 
     for finding in wrapped.findings.iter().filter(|finding| finding.is_error()) {
         ui.warning(format!("will be refused: {}", printable(&finding.to_string())));

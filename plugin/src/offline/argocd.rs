@@ -1,9 +1,11 @@
 //! What Argo CD tells a Config Management Plugin through its environment.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use capx_manifest::Document;
 use capx_planner::model::selector::LabelSelector;
+use capx_source::{CHART_FILE, Checkout, Hidden, KUSTOMIZATION_FILES, Options, Top, clean_path};
 use serde::Deserialize;
 
 use crate::error::{Error, Result};
@@ -17,6 +19,8 @@ pub struct Application {
     pub namespace: Option<String>,
     pub selector: Option<LabelSelector>,
     pub take_over: bool,
+    /// `None` where the Application does not say.
+    pub recurse: Option<bool>,
     pub helm_release: Option<String>,
     pub helm_values: Vec<PathBuf>,
     pub helm_set: Vec<String>,
@@ -47,6 +51,38 @@ impl Application {
         Ok(application)
     }
 
+    /// Those of a directory's `documents` that Argo CD itself would apply. A guess either way could prune a cluster.
+    pub fn keep_own(&self, directory: &Path, mut documents: Vec<Document>) -> Result<Vec<Document>> {
+        if KUSTOMIZATION_FILES.iter().chain([&CHART_FILE]).any(|name| directory.join(name).exists()) {
+            return Ok(documents);
+        }
+        let is_own = |file: &Path| clean_path(file).parent() == Some(&clean_path(directory));
+        let checkouts = Checkout::of_paths(&[directory.into()], Top::Named, "", &Options::default())?;
+        let files =
+            checkouts.iter().map(|it| it.files(Path::new(""), Hidden::Entered)).collect::<Result<Vec<_>, _>>()?;
+        let mut files = files
+            .iter()
+            .flat_map(|it| &it.paths)
+            .filter(|it| self.recurse == Some(true) || is_own(&directory.join(it)));
+        if let Some(file) = files.find(|file| file.extension().is_some_and(|it| it == "jsonnet")) {
+            return Err(Error::new(format!(
+                "{}: capx does not evaluate Jsonnet, and Argo CD would prune its objects",
+                file.display()
+            ))
+            .hint("move it to an Application that does not use this plugin"));
+        }
+        match (self.recurse, documents.iter().find(|it| !is_own(Path::new(&*it.origin.file)))) {
+            (None, Some(below)) => {
+                let message =
+                    format!("{} lies in a subdirectory, which Argo CD reads only on request", below.origin.file);
+                return Err(Error::new(message).hint("give the plugin the parameter recurse: \"true\" or \"false\""));
+            }
+            (Some(false), _) => documents.retain(|it| is_own(Path::new(&*it.origin.file))),
+            _ => {}
+        }
+        Ok(documents)
+    }
+
     /// A parameter that is not understood is an error: a misspelt selector would wrap every cluster.
     fn take(&mut self, Parameter { name, string, array }: Parameter) -> Result<()> {
         let invalid = |cause: String| {
@@ -57,13 +93,14 @@ impl Application {
                 self.selector = Some(text.parse().map_err(|error| invalid(format!("{error}")))?)
             }
             ("take-over", Some(text), None) if text == "true" || text == "false" => self.take_over = text == "true",
+            ("recurse", Some(text), None) if text == "true" || text == "false" => self.recurse = Some(text == "true"),
             ("source", Some(text), None) if !text.is_empty() => self.source = Some(text),
             ("helm-release", Some(text), None) if !text.is_empty() => self.helm_release = Some(text),
             ("helm-values", None, Some(files)) => self.helm_values = files.into_iter().map(PathBuf::from).collect(),
             ("helm-set", None, Some(values)) => self.helm_set = values,
             _ => {
                 return Err(invalid("unknown name, or the wrong kind of value".into()).hint(
-                    "selector, source, helm-release and take-over (true or false) take a string; \
+                    "selector, source, helm-release, take-over and recurse take a string, the last two true or false; \
                      helm-values and helm-set take an array",
                 ));
             }

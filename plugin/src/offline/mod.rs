@@ -1,6 +1,9 @@
 //! What the commands share that work from files.
 
+pub mod annotations;
 pub mod argocd;
+pub mod repository;
+pub mod vars;
 
 use capx_planner::model::finding::Finding;
 

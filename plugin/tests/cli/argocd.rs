@@ -45,6 +45,7 @@ fn it_wraps_a_chart_with_every_announced_parameter() {
         {"name": "selector", "string": "tier=canary,zone=a"},
         {"name": "source", "string": "mine"},
         {"name": "take-over", "string": "true"},
+        {"name": "recurse", "string": "false"},
         {"name": "helm-release", "string": "edge"},
         {"name": "helm-values", "array": ["canary.yaml"]},
         {"name": "helm-set", "array": ["zone=a"]},
@@ -92,8 +93,7 @@ fn the_health_check_follows_the_state_of_the_current_generation() {
     }
     for state in State::ALL {
         let expected = match state {
-            State::Ready => "Healthy",
-            State::Suspended | State::Paused => "Suspended",
+            State::Ready | State::Suspended | State::Paused => "Healthy",
             _ if state.is_stalled() || state == State::Outdated => "Degraded",
             _ => "Progressing",
         };
@@ -125,4 +125,22 @@ fn the_component_adds_the_sidecar_and_keeps_the_repo_server() {
     assert!(mounts.iter().all(|mount| volumes.iter().any(|volume| volume["name"] == mount["name"])));
     let config = volumes.iter().find_map(|volume| volume["configMap"]["name"].as_str()).unwrap();
     assert!(find(&objects, "ConfigMap", config).0["data"]["plugin.yaml"].is_string());
+}
+
+#[test]
+fn a_directory_is_wrapped_as_argo_cd_would_have_read_it() {
+    let workspace = Workspace::with_example("plain");
+    workspace.write("new/retired/note.yaml", manifest("v1", "ConfigMap", "name: dormant", ""));
+    generate(&workspace, "new", Value::Null).fails_with("retired/note.yaml lies in a subdirectory");
+    let recurse = |value: &str| generate(&workspace, "new", json!([{"name": "recurse", "string": value}]));
+    recurse("true").exits(0).says("dormant");
+    recurse("false").exits(0).says("ClusterRollout").never_says("dormant");
+    workspace.write("new/pools.jsonnet", "[]");
+    recurse("false").fails_with("pools.jsonnet: capx does not evaluate Jsonnet");
+}
+
+#[test]
+fn the_example_repository_is_wrapped_as_it_is_planned() {
+    let parameters = json!([{"name": "helm-values", "array": ["../../clusters/production/values.yaml"]}]);
+    generate(&Workspace::repository("argocd"), "charts/workload-cluster", parameters).exits(0).says("m6i.large");
 }

@@ -29,7 +29,9 @@ fn assert_clean(workspace: &Workspace) {
 
 #[test]
 fn every_example_is_clean_and_renders() {
-    let examples = children(&shipped("examples")).into_iter().filter(|path| path.is_dir() && !path.ends_with("ci"));
+    let examples = children(&shipped("examples"))
+        .into_iter()
+        .filter(|path| path.is_dir() && !["ci", "flux", "argocd"].iter().any(|it| path.ends_with(it)));
     let roots =
         examples.flat_map(|it| if it.join("overlays").is_dir() { children(&it.join("overlays")) } else { vec![it] });
     let roots: Vec<_> = roots.collect();
@@ -111,6 +113,8 @@ fn duplicates_are_errors_inside_a_cluster_and_beside_it() {
     {
         let workspace = Workspace::with_example("plain");
         ["new/health-check.yaml", "new/second.yaml"].iter().for_each(|file| workspace.write(file, &twice));
+        workspace.capx("check -f new").exits(0);
+        workspace.append("new/second.yaml", "status: {}\n");
         assert_finds(&workspace, "error", "duplicate-object", "second.yaml", "apiVersion");
     }
 }

@@ -20,9 +20,7 @@ fn users_text_stays_inside_a_code_block() {
 #[test]
 fn a_fleet_fits_in_one_comment_with_its_true_totals() {
     let workspace = Workspace::with_example("clusterclass");
-    let cluster = workspace.read("old/cluster.yaml");
-    let fleet: String = (0..400).map(|number| cluster.replace("demo", &format!("{number:0>60}x")) + "---\n").collect();
-    workspace.write("new/fleet.yaml", fleet);
+    crate::support::relabel_many(&workspace, 400);
     let ran = workspace.plan("-o markdown").says("400 clusters changed").says("sections did not fit");
     assert!(ran.stdout.len() < 65_536);
 }

@@ -42,6 +42,7 @@ fn its_json_is_public_and_its_yaml_says_the_same() {
         "classes": [],
         "clusters": [{
             "namespace": "default", "group": "cluster.x-k8s.io", "kind": "Cluster", "name": "demo", "fate": "Changed",
+            "file": "new/cluster.yaml", "line": workspace.line_of("new/cluster.yaml", "apiVersion"),
             "steps": [{
                 "kind": "ReplaceMachines",
                 "object": {"namespace": "default", "group": "cluster.x-k8s.io", "kind": "MachineDeployment", "name": "demo-workers"},
@@ -183,10 +184,10 @@ fn secrets_and_inline_files_are_named_but_never_shown() {
 }
 
 #[test]
-fn a_file_that_does_not_parse_stops_it_on_either_side() {
+fn a_file_that_does_not_parse_stops_it_in_the_head_and_leaves_it_inexact_in_the_base() {
     let workspace = Workspace::with_example("plain");
     workspace.write("old/broken.yaml", "kind: [Cluster\n");
-    workspace.plan("").fails_with("in the base: old/broken.yaml");
+    workspace.plan("").exits(1).says("in the base: old/broken.yaml").says("an unknown number of machines");
     workspace.capx("plan -f old --base new").fails_with("error: old/broken.yaml");
 }
 

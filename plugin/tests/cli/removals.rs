@@ -21,8 +21,7 @@ fn a_removal_a_smaller_pool_and_a_smaller_control_plane_are_counted() {
 fn a_shortened_comment_keeps_every_deletion_and_refusal() {
     let workspace = Workspace::with_example("clusterclass");
     let cluster = workspace.read("old/cluster.yaml");
-    let fleet: String = (0..400).map(|number| cluster.replace("demo", &format!("{number:0>60}x")) + "---\n").collect();
-    workspace.write("new/fleet.yaml", fleet);
+    crate::support::relabel_many(&workspace, 400);
     let doomed = cluster.replace("demo", "zz-doomed");
     workspace.write(
         "old/doomed.yaml",

@@ -88,7 +88,7 @@ fn kubectl_and_shells_complete_commands_flags_and_values() {
     };
     assert_eq!(complete("pl"), "plan\n:4\n");
     assert_eq!(complete("plan --max"), "--max-replacements\n--max-removals\n:4\n");
-    assert_eq!(complete("plan -o "), "json\nyaml\nmarkdown\n:4\n");
+    assert_eq!(complete("plan -o "), "json\nyaml\nmarkdown\ngithub\ngitlab\n:4\n");
     assert_eq!(complete("check -f new/wo"), "new/workers.yaml\n:4\n");
 
     workspace.write("completion.bash", workspace.capx("completion bash").exits(0).stdout);

@@ -44,6 +44,31 @@ impl Workspace {
         workspace
     }
 
+    /// A Git repository that has the example at its top, committed.
+    pub fn repository(name: &str) -> Self {
+        let workspace = Self::new();
+        workspace.copy(&shipped("examples").join(name), ".");
+        workspace.commit();
+        workspace
+    }
+
+    /// The plan of what is not committed, from the top.
+    pub fn plan_all(&self, more: &str) -> Ran {
+        self.capx(format!("plan -f . --base HEAD {more}").trim_end())
+    }
+
+    #[track_caller]
+    pub fn counts(&self, least: u64, most: Option<u64>) -> Ran {
+        let text = self.plan_all("");
+        assert_eq!(self.plan_all("-o json").bounds(), (least, most), "{}", text.stdout);
+        text
+    }
+
+    #[track_caller]
+    pub fn counts_exactly(&self, machines: u64) -> Ran {
+        self.counts(machines, Some(machines))
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.0.path().join(relative)
     }
@@ -221,4 +246,15 @@ pub fn find<'a>(objects: &'a [Object], kind: &str, name: &str) -> &'a Object {
 /// `metadata` is the inside of a flow map, and `rest` is further top-level fields.
 pub fn manifest(api_version: &str, kind: &str, metadata: &str, rest: &str) -> String {
     format!("---\napiVersion: {api_version}\nkind: {kind}\nmetadata: {{{metadata}}}\n{rest}\n")
+}
+
+/// Copies of the class's example Cluster, with long names, on both sides. Each gets a label of its own.
+pub fn relabel_many(workspace: &Workspace, count: usize) {
+    let cluster = workspace.read("old/cluster.yaml");
+    for side in ["old", "new"] {
+        let metadata = |number: usize| format!("name: {number:0>60}x\n  labels: {{side: {side}-{number}}}");
+        let fleet: String =
+            (0..count).map(|number| cluster.replace("name: demo", &metadata(number)) + "---\n").collect();
+        workspace.write(&format!("{side}/fleet.yaml"), fleet);
+    }
 }

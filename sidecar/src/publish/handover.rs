@@ -91,8 +91,12 @@ mod tests {
     #[test]
     fn a_template_that_leaves_is_protected_and_a_config_map_is_not() {
         let keys = |kinds: &[&str]| kinds.iter().map(|kind| Key::new("example.io", kind, "ns", "a")).collect();
-        let before = Inventory { wrapped: keys(&[]), plain: keys(&["ConfigMap", "MachineTemplate", "New"]) };
-        let after = Inventory { wrapped: keys(&["New"]), plain: keys(&[]) };
+        let before = Inventory {
+            wrapped: keys(&[]),
+            plain: keys(&["ConfigMap", "MachineTemplate", "New"]),
+            ..Inventory::default()
+        };
+        let after = Inventory { wrapped: keys(&["New"]), plain: keys(&[]), ..Inventory::default() };
         let kinds: Vec<&str> = leaving(&before, &after).into_iter().map(|key| key.kind.as_str()).collect();
         assert_eq!(kinds, ["MachineTemplate", "New"]);
     }

@@ -1,6 +1,7 @@
 //! Delivering a source through Flux: an ExternalArtifact of the wrapped manifests, for a Kustomization to apply.
 
 mod artifact_store;
+mod consumers;
 mod handover;
 mod package;
 
@@ -22,6 +23,7 @@ use crate::flux;
 use crate::record::Recorder;
 use crate::source::{Failure, Reading, Scope};
 pub use artifact_store::ArtifactStore;
+use consumers::Editors;
 use package::Inventory;
 pub use package::{Package, Packer};
 
@@ -37,6 +39,7 @@ pub struct Publisher {
     /// What Flux shows as the artifact's origin.
     pub source: Option<flux::Reference>,
     pub url: String,
+    pub path: String,
     pub scope: Scope,
     pub artifacts: ArtifactStore,
     /// Asks for a fetch.
@@ -65,11 +68,16 @@ impl Publisher {
     pub async fn run(&self, api: &Api, recorder: Recorder, readings: watch::Receiver<Reading<Package>>) {
         let (sender, mut seen) = watch::channel(Ok(None));
         let watching = self.target.watch(api.client(), |object| drop(sender.send_replace(object)));
-        let working = async {
-            _ = seen.changed().await;
-            self.work(api, recorder, readings, seen).await;
+        let (of_editors, mut editors) = watch::channel(None);
+        let tell = |found: &Editors| {
+            _ = of_editors.send_if_modified(|known| known.replace(found.clone()).as_ref() != Some(found))
         };
-        tokio::join!(watching, working);
+        let namespace = self.scope.only_namespace.as_ref().map(|_| self.target.namespace.as_str());
+        let working = async {
+            _ = (seen.changed().await, editors.changed().await);
+            self.work(api, recorder, readings, seen, editors).await;
+        };
+        tokio::join!(watching, consumers::watch(api.client(), namespace, tell), working);
     }
 
     async fn work(
@@ -78,12 +86,22 @@ impl Publisher {
         mut recorder: Recorder,
         mut readings: watch::Receiver<Reading<Package>>,
         mut seen: watch::Receiver<Seen>,
+        mut editors: watch::Receiver<Option<Editors>>,
     ) {
         let (mut history, mut failures) = (History::default(), 0_u32);
         loop {
             let (mut reading, live) = (readings.borrow_and_update().clone(), seen.borrow_and_update().clone());
             let mut retry = None;
-            if let Some((revision, package)) = &reading.good {
+            let (sources, known) =
+                (Vec::from_iter(self.source.iter().chain([&self.target])), editors.borrow_and_update().clone());
+            let objection = reading.good.as_ref().zip(known).and_then(|((revision, package), editors)| {
+                let cause = consumers::objection(&editors, &sources, &self.path, &package.inventory)?;
+                Some(Failure { revision: Some(revision.id.clone()), message: format!("not published: {cause}") })
+            });
+            if let Some(objection) = objection {
+                tracing::error!("{}", objection.message);
+                reading.failure.get_or_insert(objection);
+            } else if let Some((revision, package)) = &reading.good {
                 match self.publish(api, revision, package, reading.as_of, live, &mut history).await {
                     Ok(false) => self.poke.notify_one(),
                     Ok(true) => {
@@ -103,6 +121,7 @@ impl Publisher {
             tokio::select! {
                 Ok(()) = readings.changed() => failures = 0,
                 Ok(()) = seen.changed() => {}
+                Ok(()) = editors.changed() => {}
                 () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {}
             }
         }

@@ -10,6 +10,7 @@ use capx_planner::intent::wrap::{WrapOptions, wrap};
 use capx_planner::model::finding::Finding;
 use capx_planner::model::rollout::{self, Rollout};
 use capx_source::{Archive, Cache, Options, Update};
+use serde_json::Value;
 
 use super::artifact_store::ArtifactStore;
 use crate::source::{Compile, Scope};
@@ -29,6 +30,8 @@ pub struct Inventory {
     /// Inside ClusterRollouts, where Flux does not see them.
     pub wrapped: BTreeSet<Key>,
     pub plain: BTreeSet<Key>,
+    /// The container images that wrapped objects name.
+    pub images: BTreeSet<String>,
 }
 
 impl Inventory {
@@ -36,11 +39,22 @@ impl Inventory {
         let mut inventory = Self::default();
         for object in objects {
             match object.is(rollout::GROUP, rollout::KIND).then(|| Rollout::from_object(object).ok()).flatten() {
-                Some(rollout) => inventory.wrapped.extend(rollout.spec.objects.iter().map(Object::key)),
+                Some(rollout) => {
+                    inventory.wrapped.extend(rollout.spec.objects.iter().map(Object::key));
+                    rollout.spec.objects.iter().for_each(|object| inventory.add_images(&object.0));
+                }
                 None => drop(inventory.plain.insert(object.key())),
             }
         }
         inventory
+    }
+
+    fn add_images(&mut self, value: &Value) {
+        let containers =
+            ["containers", "initContainers"].into_iter().filter_map(|list| value[list].as_array()).flatten();
+        self.images.extend(containers.filter_map(|it| it["image"].as_str().map(str::to_owned)));
+        let children = value.as_object().into_iter().flat_map(|map| map.values());
+        children.chain(value.as_array().into_iter().flatten()).for_each(|child| self.add_images(child));
     }
 
     pub fn of_archive(archive: &Archive) -> Option<Self> {

@@ -1,6 +1,7 @@
 //! The sidecar beside Flux's real kustomize-controller. `ArtifactServer` stands in for source-controller.
 
 mod artifacts;
+mod building;
 mod features;
 mod migration;
 

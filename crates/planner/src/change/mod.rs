@@ -11,6 +11,7 @@ mod class_copy;
 pub(crate) mod collect;
 mod control_plane;
 mod counting;
+mod exemptions;
 mod following;
 mod group;
 mod leftovers;
@@ -49,7 +50,7 @@ pub(crate) fn changes(intent: &Intent<'_>, state: &ClusterState<'_>) -> Vec<Chan
     if let Some(only) = preconditions::instead_of_changes(basis, subject) {
         return vec![Change { is_provisional: true, ..only }];
     }
-    let mut changes = vec![references::check(basis), references::fixed_templates(basis)];
+    let mut changes = vec![references::check(basis), references::fixed_templates(basis), exemptions::notices(basis)];
     if subject.kind() == capi::CLASS {
         changes.extend(class::changes(basis, subject));
     } else {

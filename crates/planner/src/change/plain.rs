@@ -18,7 +18,11 @@ pub fn changes(basis: Basis<'_>, cluster: &Object) -> Vec<Change> {
     let (manifest, live) = (basis.intent.manifest(cluster), basis.state.subject.as_ref());
     let mut changes = Vec::from_iter(live.map(|live| foundations(basis, &manifest, live)));
     let infrastructure = refs::referent(&manifest, INFRASTRUCTURE).and_then(|key| basis.intent.stated(&key));
-    changes.extend(infrastructure.map(|stated| bastion::of_infrastructure(basis, stated)));
+    changes.extend(
+        infrastructure
+            .filter(|stated| !basis.is_left_alone(stated))
+            .map(|stated| bastion::of_infrastructure(basis, stated)),
+    );
 
     // A new Cluster goes before its pools, which need it. An existing one goes last: its source marks it as adopted.
     let mut own = Some(basis.sync(manifest, live));
@@ -30,7 +34,10 @@ pub fn changes(basis: Basis<'_>, cluster: &Object) -> Vec<Change> {
 
 pub fn health_checks(basis: Basis<'_>) -> Vec<Change> {
     let checks = basis.intent.objects().iter().filter(|object| object.is(capi::CORE, capi::HEALTH_CHECK));
-    checks.map(|check| basis.sync(basis.intent.manifest(check), basis.state.live(check).as_ref())).collect()
+    checks
+        .filter(|check| !basis.is_left_alone(check))
+        .map(|check| basis.sync(basis.intent.manifest(check), basis.state.live(check).as_ref()))
+        .collect()
 }
 
 /// A second control plane would join the live load balancer, and a second network would strand every machine.
@@ -96,6 +103,7 @@ fn version_checks(basis: Basis<'_>, cluster: &Object, proposals: &[Proposal<'_>]
 fn propose<'a>(basis: Basis<'a>, cluster: &Object) -> (Vec<Proposal<'a>>, BastionMove<'a>) {
     let version = cluster.annotation(keys::VERSION);
     let groups = basis.intent.objects().iter().filter_map(|object| Some((object, Role::of(object)?)));
+    let groups = groups.filter(|(stated, _)| !basis.is_left_alone(stated));
     let mut proposals: Vec<Proposal<'a>> =
         groups.map(|(stated, role)| Proposal::new(basis, stated, role, version)).collect();
     proposals.sort_by_cached_key(|proposal| {

@@ -145,6 +145,9 @@ impl<'a> Proposal<'a> {
             else {
                 continue;
             };
+            if basis.is_left_alone(stated) {
+                continue;
+            }
             let mut manifest = basis.intent.manifest(stated);
             derived.rewrite(&mut manifest);
             self.referents.extend(basis.apply(manifest, basis.state.live(stated).as_ref(), |_| {}));

@@ -52,8 +52,9 @@ pub fn check_control_plane(basis: Basis<'_>, upgrade: &Upgrade<'_>) -> Option<Ch
     let object = upgrade.object.clone();
 
     if may_not_run(basis, upgrade.from, upgrade.to) {
-        let message =
-            format!("{target} is below the base's {highest}, and is refused if a machine already runs {highest}");
+        let message = format!(
+            "{target} is lower than the base's {highest}: this revert is refused once a {highest} machine has joined"
+        );
         let fix = "`kubectl capx status` shows what runs, and a plan without --base goes by that.".to_owned();
         return Some(Change::noting([Notice::new(NoticeKind::Condition, object, message, fix)]));
     }

@@ -22,8 +22,8 @@ use crate::model::settings::Settings;
 /// Errors and warnings, by file and line. `namespace` is that of objects that state none.
 ///
 /// `crds` are those to validate against, beside any among the documents.
-pub fn check(documents: &[Document], namespace: &str, settings: &Settings, crds: &[Document]) -> Vec<Finding> {
-    let layout = Layout::of(documents.iter().collect(), namespace);
+pub fn check(documents: Vec<&Document>, namespace: &str, settings: &Settings, crds: &[Document]) -> Vec<Finding> {
+    let layout = Layout::of(documents, namespace);
     let checks =
         [refusals, hashing::check, images::check, patches::check, references::check, settings::check, sizes::check];
     let mut findings: Vec<Finding> = checks.iter().flat_map(|check| check(&layout)).collect();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use capx_manifest::{Document, digest};
 use serde_json::json;
 
-use super::grouping::BundleOptions;
+use super::grouping::{BundleOptions, without_copies};
 use super::layout::Layout;
 use super::validate;
 use crate::model::finding::Finding;
@@ -26,7 +26,8 @@ pub struct Bundle {
 
 pub fn bundle(documents: &[Document], options: &BundleOptions<'_>) -> Bundle {
     let layout = Layout::selected(documents.iter().collect(), options);
-    let (groups, pass_through) = (0..layout.parts.groups.len(), layout.pick(&layout.parts.pass_through));
+    let (groups, pass_through) =
+        (0..layout.parts.groups.len(), without_copies(layout.pick(&layout.parts.pass_through)));
     let mut findings = validate::duplicates(&pass_through, layout.namespace);
     findings.extend(groups.clone().flat_map(|group| layout.findings(group)).chain(layout.slips()));
     findings.sort_by(|a, b| (&a.file, a.line, a.code, &a.object).cmp(&(&b.file, b.line, b.code, &b.object)));
@@ -34,7 +35,7 @@ pub fn bundle(documents: &[Document], options: &BundleOptions<'_>) -> Bundle {
     Bundle {
         rollouts: layout.rollouts(groups, options).into_iter().map(|(_, rollout)| rollout).collect(),
         pass_through: pass_through.into_iter().cloned().collect(),
-        unselected: layout.pick(&layout.parts.unselected).into_iter().cloned().collect(),
+        unselected: without_copies(layout.pick(&layout.parts.unselected)).into_iter().cloned().collect(),
         findings,
         threats: layout.grouping.threats_to_clusters(&|at| layout.documents[at]),
     }

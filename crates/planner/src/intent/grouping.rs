@@ -100,7 +100,13 @@ impl Grouping {
     }
 
     pub fn members<'d>(&self, group: usize, document: Documents<'d, '_>) -> Vec<&'d Document> {
-        self.parts.groups[group].members.iter().map(|member| document(*member)).collect()
+        let all = self.parts.groups[group].members.iter().map(|member| document(*member));
+        let mut members: Vec<&Document> = Vec::new();
+        for member in all {
+            let is_known = [members.first(), members.last()].into_iter().flatten().any(|it| is_copy(it, member));
+            members.extend((!is_known).then_some(member));
+        }
+        members
     }
 
     /// The rollouts of the wanted groups, in the order in which to apply them: classes, then Clusters by wave.
@@ -179,6 +185,20 @@ impl Grouping {
         };
         self.slips.iter().filter(is_threat).map(|slip| slip.finding(document(slip.position))).collect()
     }
+}
+
+fn is_copy(left: &Document, right: &Document) -> bool {
+    left.object.name() == right.object.name() && left.object == right.object
+}
+
+/// Without the later ones of equal copies, which an engine would refuse.
+pub fn without_copies(mut documents: Vec<&Document>) -> Vec<&Document> {
+    let mut first: HashMap<Key, &Document> = HashMap::new();
+    documents.retain(|document| {
+        let earlier = *first.entry(document.object.key()).or_insert(document);
+        std::ptr::eq(earlier, *document) || !is_copy(earlier, document)
+    });
+    documents
 }
 
 /// Whether an object is one that a Cluster takes with it. While a source still has one, that Cluster is not deleted.

@@ -55,7 +55,7 @@ impl<'a> Layout<'a> {
     }
 
     pub(crate) fn members(&self, group: usize) -> Vec<&'a Document> {
-        self.pick(&self.parts.groups[group].members)
+        self.grouping.members(group, &|at| self.documents[at])
     }
 
     pub(crate) fn findings(&self, group: usize) -> Vec<Finding> {

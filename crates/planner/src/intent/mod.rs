@@ -2,6 +2,7 @@
 
 pub mod bundle;
 pub(crate) mod class;
+pub(crate) mod content;
 pub mod grouping;
 pub mod layout;
 mod likeness;

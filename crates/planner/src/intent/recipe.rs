@@ -28,6 +28,8 @@ impl Recipe {
     pub fn of(rollout: &Rollout, kind: &str, name: &str, observed: &dyn Observed) -> Option<Self> {
         let mut recipe = Self { kind: kind.to_owned(), name: name.to_owned(), fields: Vec::new() };
         match rollout.spec.objects.iter().find(|object| object.name() == name && object.kind() == kind) {
+            // Values serve to tell an edit from an earlier one, and a base revision has none under way.
+            _ if observed.is_assumed_finished() => {}
             Some(cluster) if kind == capi::CLUSTER => recipe.add_cluster(rollout, cluster, observed)?,
             Some(stated) => recipe.add_with_templates(rollout, stated),
             None => {}

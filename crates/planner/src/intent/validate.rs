@@ -79,6 +79,10 @@ pub fn duplicates(documents: &[&Document], namespace: &str) -> Vec<Finding> {
             key.namespace = namespace.to_owned();
         }
         if let Some(earlier) = first.get(&key) {
+            // Two overlays may include one base.
+            if earlier.object == document.object {
+                continue;
+            }
             let place =
                 if earlier.origin.file.is_empty() { String::new() } else { format!(", first at {}", earlier.origin) };
             let fix = "Remove one of them, or rename it.".to_owned();
@@ -86,7 +90,7 @@ pub fn duplicates(documents: &[&Document], namespace: &str) -> Vec<Finding> {
                 Code::DuplicateObject,
                 document,
                 "",
-                format!("it is defined twice{place}"),
+                format!("it is defined twice, and differently{place}"),
                 fix,
             ));
         } else {

@@ -147,6 +147,9 @@ pub enum BlindSpot {
     HeldUpgrade,
     RunningVersion,
     UnresolvedVariable,
+    /// Engines apply other clusters of the repository, and none applies this one.
+    NotApplied,
+    ChartVersion,
 }
 
 impl fmt::Display for BlindSpot {
@@ -180,6 +183,10 @@ impl fmt::Display for BlindSpot {
             Self::HeldUpgrade => "the files do not show which version a held pool runs",
             Self::RunningVersion => "the files do not show which version the machines run",
             Self::UnresolvedVariable => "it depends on a ${variable} that has no value",
+            Self::NotApplied => "nothing in this repository applies these files; name them with -f if something does",
+            Self::ChartVersion => {
+                "Flux takes an edit of a chart only with a new version in Chart.yaml, or with reconcileStrategy: Revision"
+            }
         };
         f.write_str(sentence)
     }

@@ -2,18 +2,19 @@
 
 pub mod action;
 pub(crate) mod admission;
+pub(crate) mod apply_policy;
 pub mod bastions;
 pub mod capi;
 pub mod copies;
 pub mod count;
 pub(crate) mod edit;
 pub mod finding;
-pub(crate) mod go_template;
+pub mod go_template;
 pub mod keys;
 pub(crate) mod kinds;
 pub mod machine_group;
 pub mod manifest;
-mod memo;
+pub(crate) mod memo;
 pub mod notice;
 pub mod observed;
 pub mod placement;

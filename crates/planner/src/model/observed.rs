@@ -6,6 +6,7 @@ use capx_manifest::{Key, Object, digest};
 use serde_json::json;
 
 use super::capi::CORE;
+use super::memo::Derived;
 use super::schema::Schemas;
 use super::{capi, keys};
 
@@ -99,6 +100,12 @@ pub trait Observed {
     /// Whether the objects stand for a base revision: they have no status, and all is taken to be finished.
     fn is_assumed_finished(&self) -> bool {
         false
+    }
+
+    /// Only a view that nobody subscribes through may have one: an answer from it reads nothing.
+    #[doc(hidden)]
+    fn derived(&self) -> Option<&Derived> {
+        None
     }
 
     /// The CRDs that stand in for a server.

@@ -126,7 +126,10 @@ pub fn may_be_equal(left: &str, right: &str) -> bool {
 }
 
 #[derive(Clone, Default, PartialEq)]
-pub struct Variables(BTreeMap<String, Definition>);
+pub struct Variables {
+    known: BTreeMap<String, Definition>,
+    is_incomplete: bool,
+}
 
 #[derive(Clone, PartialEq)]
 struct Definition {
@@ -135,13 +138,18 @@ struct Definition {
 }
 
 impl Variables {
+    /// Any name may have a value that is not known, so a default may not apply.
+    pub fn incomplete() -> Self {
+        Self { is_incomplete: true, ..Self::default() }
+    }
+
     /// A later value wins. Flux drops line breaks from values.
     pub fn set(&mut self, name: &str, value: &str, is_secret: bool) {
-        self.0.insert(name.to_owned(), Definition { value: value.replace('\n', ""), is_secret });
+        self.known.insert(name.to_owned(), Definition { value: value.replace('\n', ""), is_secret });
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.known.is_empty() && !self.is_incomplete
     }
 
     /// Like Flux, it leaves everything alone, defaults too, when there is no variable at all.
@@ -190,8 +198,8 @@ impl Variables {
     fn evaluate(&self, expression: &str, secrets: &mut Secrets, depth: usize) -> Option<String> {
         let (name, operation) = split_name(expression.trim_start_matches('#'));
         let default = [":=", ":-", ":?", ":+", "="].iter().find_map(|operator| operation.strip_prefix(operator));
-        let definition = self.0.get(name);
-        if let Some(default) = default.filter(|_| definition.is_none_or(|it| it.value.is_empty())) {
+        let definition = self.known.get(name);
+        if let Some(default) = default.filter(|_| definition.map_or(!self.is_incomplete, |it| it.value.is_empty())) {
             return Some(self.expand(default, secrets, depth + 1));
         }
         let Definition { value, is_secret } = definition?;
@@ -266,6 +274,9 @@ impl Secrets {
     /// The text without any of the values: as they are, quoted, or cut short by `…`.
     pub fn mask(&self, text: &str) -> String {
         let mut text = text.to_owned();
+        if self.0.is_empty() {
+            return text;
+        }
         let mut longest_first: Vec<&String> = self.0.iter().collect();
         longest_first.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         for secret in longest_first {
@@ -275,6 +286,21 @@ impl Secrets {
             }
         }
         text
+    }
+
+    /// Masks the texts of a plan's data. Of a change, both sides go: the other may be an earlier secret.
+    pub fn mask_all(&self, data: &mut Value) {
+        const TEXTS: [&str; 5] = ["message", "fix", "description", "name", "path"];
+        let is_secret = |side: &Value| side.as_str().is_some_and(|text| self.mask(text) != text);
+        let hides_change = is_secret(&data["old"]) || is_secret(&data["new"]);
+        data.as_array_mut().into_iter().flatten().for_each(|item| self.mask_all(item));
+        for (key, child) in data.as_object_mut().into_iter().flatten() {
+            match child {
+                Value::String(text) if hides_change && (key == "old" || key == "new") => *text = HIDDEN.to_owned(),
+                Value::String(text) if TEXTS.contains(&key.as_str()) => *text = self.mask(text),
+                _ => self.mask_all(child),
+            }
+        }
     }
 
     fn mask_one(text: &str, secret: &str) -> String {

@@ -3,11 +3,11 @@
 use capx_manifest::{Key, Origin};
 use serde::Serialize;
 
-use super::Plan;
 use super::planned_step::{self, PlannedStep};
+use super::{Plan, Unit};
 use crate::intent::layout::Layout;
 use crate::intent::validate;
-use crate::model::count::Count;
+use crate::model::count::{BlindSpot, Count};
 use crate::model::finding::{Code, Finding};
 use crate::model::notice::{NoticeKind, RefusalKind};
 use crate::model::observed::Observed;
@@ -38,6 +38,13 @@ pub struct Entry {
     #[serde(flatten)]
     pub key: Key,
     pub fate: Fate,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<Unit>,
+    /// Where the files state it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
     /// Why nothing happens until a person acts, as while the Cluster is paused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held: Option<String>,
@@ -90,6 +97,9 @@ impl Entry {
         Self {
             key,
             fate,
+            unit: None,
+            file: None,
+            line: None,
             held: None,
             removes: None,
             steps: Vec::new(),
@@ -113,6 +123,9 @@ impl Entry {
         is_class_edited: bool,
     ) -> Self {
         let mut entry = Self::new(layout.subject(group).clone(), Fate::Unchanged);
+        let own = &layout.documents[layout.parts.groups[group].subject].origin;
+        (entry.file, entry.line) =
+            (Some(own.file.to_string()).filter(|it| !it.is_empty()), Some(own.line).filter(|it| *it > 0));
         let findings = layout.findings(group);
         let origin = |object: &Key, message: &str| {
             let is_about = |it: &&Finding| (&it.object.kind, &it.object.name) == (&object.kind, &object.name);
@@ -156,12 +169,21 @@ impl Entry {
         entry
     }
 
+    /// Perhaps nothing of it happens.
+    pub fn doubt(&mut self, why: &BlindSpot) {
+        self.removes = self.removes.map(Count::or_none);
+        for step in self.steps.iter_mut().filter(|step| step.kind.is_disruptive() || step.removes.is_some()) {
+            step.doubt(why);
+        }
+    }
+
     pub(crate) fn is_silent(&self) -> bool {
         self.fate == Fate::Unchanged && self.held.is_none() && self.notices.is_empty()
     }
 
     pub(crate) fn mask(&mut self, secrets: &Secrets) {
         self.reaches.iter_mut().chain([&mut self.key]).for_each(|key| mask_key(key, secrets));
+        self.unit.iter_mut().filter_map(|unit| unit.object.as_mut()).for_each(|key| mask_key(key, secrets));
         self.held = self.held.as_deref().map(|text| secrets.mask(text));
         self.notices.iter_mut().for_each(|notice| notice.mask(secrets));
         self.refusals.iter_mut().for_each(|refusal| refusal.mask(secrets));

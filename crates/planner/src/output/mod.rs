@@ -4,6 +4,7 @@ pub(crate) mod entry;
 mod planned_step;
 pub(crate) mod report;
 pub(crate) mod status;
+mod unseen;
 
 use jiff::Timestamp;
 
@@ -21,6 +22,7 @@ pub use entry::{Entry, Fate, Located};
 pub use planned_step::PlannedStep;
 pub use report::{PassThrough, Report, Summary};
 pub use status::{ClusterStatus, GroupStatus};
+pub use unseen::{LeftOut, Reason, Unit, Unseen};
 
 #[derive(Clone, Debug)]
 #[non_exhaustive]

@@ -41,6 +41,17 @@ pub struct PlannedStep {
     pub placement: Option<Spread>,
 }
 
+impl PlannedStep {
+    pub(super) fn doubt(&mut self, why: &BlindSpot) {
+        if let Some(count) = self.machines {
+            self.description = self.description.replacen(&count.to_string(), &count.or_none().to_string(), 1);
+        }
+        (self.machines, self.removes) = (self.machines.map(Count::or_none), self.removes.map(Count::or_none));
+        self.possible = true;
+        self.blind_spots.push(why.clone());
+    }
+}
+
 pub fn of_commit(
     mut steps: Vec<Step>,
     rollout: &Rollout,

@@ -6,6 +6,7 @@ use capx_manifest::Key;
 use serde::Serialize;
 
 use super::entry::{self, Entry, Fate, Located};
+use super::{LeftOut, Unseen};
 use crate::model::count::{Certainty, Count};
 use crate::model::notice::{NoticeKind, RefusalKind};
 use crate::model::step::StepKind;
@@ -26,6 +27,10 @@ pub struct Report {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notices: Vec<Located<NoticeKind>>,
     pub unresolved_variables: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unseen: Vec<Unseen>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -74,15 +79,20 @@ impl Report {
         self.refusals.extend(other.refusals);
         self.notices.extend(other.notices);
         self.unresolved_variables.extend(other.unresolved_variables);
+        self.unseen.extend(other.unseen);
+        self.left_out.extend(other.left_out);
         self.summary = self.summarize();
         self
     }
 
-    pub(crate) fn finish(mut self, secrets: &Secrets) -> Self {
+    /// Works out the totals, and hides what came from Secrets.
+    pub fn finish(mut self, secrets: &Secrets) -> Self {
         self.summary = self.summarize();
         self.classes.iter_mut().chain(&mut self.clusters).for_each(|entry| entry.mask(secrets));
         self.refusals.iter_mut().for_each(|refusal| refusal.mask(secrets));
         self.notices.iter_mut().for_each(|notice| notice.mask(secrets));
+        let unseen = self.unseen.iter_mut().flat_map(|it| [&mut it.name, &mut it.cause]);
+        unseen.chain(self.left_out.iter_mut().map(|it| &mut it.name)).for_each(|text| *text = secrets.mask(text));
         self.pass_through.iter_mut().for_each(|it| entry::mask_key(&mut it.object, secrets));
         self
     }
@@ -94,13 +104,18 @@ impl Report {
         let steps = || entries().filter(|entry| entry.fate != Fate::Refused).flat_map(|entry| &entry.steps);
         let counts = || steps().filter(|step| step.kind.is_disruptive()).filter_map(|step| step.machines);
         let bastions = || steps().filter(|step| step.kind == StepKind::RecreateBastion);
-        let uncounted = self.pass_through.iter().filter(|object| object.may_replace_machines).count();
+        let uncounted = self.pass_through.iter().filter(|object| object.may_replace_machines).count()
+            + self.unseen.iter().filter(|it| !it.only_removes).count();
+        let may_remove = self.unseen.iter().any(|it| it.only_removes);
         let unknown_counts = counts().filter(|count| count.certainty == Certainty::Unknown).count() + uncounted;
         let removals =
             || steps().filter_map(|step| step.removes).chain(self.clusters.iter().filter_map(|it| it.removes));
         let refusals = self.refusals.len() + entries().map(|entry| entry.refusals.len()).sum::<usize>();
         Summary {
-            changed: refusals > 0 || !self.pass_through.is_empty() || entries().any(|it| it.fate != Fate::Unchanged),
+            changed: refusals > 0
+                || !self.unseen.is_empty()
+                || !self.pass_through.is_empty()
+                || entries().any(|it| it.fate != Fate::Unchanged),
             machines_replaced: counts().map(|count| u64::from(count.count)).sum(),
             at_most: most(counts()).filter(|_| uncounted == 0),
             at_least: unknown_counts > 0
@@ -108,8 +123,8 @@ impl Report {
                 || bastions().any(|step| step.possible),
             unknown_counts,
             machines_removed: removals().map(|count| u64::from(count.count)).sum(),
-            removed_at_least: removals().any(|count| count.certainty != Certainty::Exact),
-            removed_at_most: most(removals()),
+            removed_at_least: may_remove || removals().any(|count| count.certainty != Certainty::Exact),
+            removed_at_most: most(removals()).filter(|_| !may_remove),
             bastions_at_most: bastions().count(),
             bastions_recreated: bastions().filter(|step| !step.possible).count(),
             clusters_changed: clusters(Fate::Created) + clusters(Fate::Changed) + clusters(Fate::Deleted),

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use capx_manifest::{Document, Key, Object, Origin};
 
+use super::beyond::{classes_without_clusters, rebuilds};
 use super::report::{Options, report, rollouts, staying, with_class, with_slips};
-use super::{settle_on, with_add_ons};
+use super::{forecast_on_model, settle_on, with_add_ons};
 use crate::intent::layout::Layout;
 use crate::model::count::Count;
 use crate::model::kinds::Kinds;
-use crate::model::machine_group::{self, Build, Role};
+use crate::model::machine_group::{self, Role};
 use crate::model::notice::RefusalKind;
 use crate::model::rollout::Suspect;
 use crate::model::schema::Schemas;
@@ -57,8 +58,13 @@ pub fn against_base(
     let schemas = Arc::new(Schemas::of(options.crds.iter().chain(head.documents.iter().copied()).map(|it| &it.object)));
     let mut server = Snapshot::default();
     server.schemas = Some(schemas.clone());
-    let mut report = report(&head, committed, &settle_on(server, &running, options.settings, options.now), options);
+    let model = settle_on(server, &running, options.settings, options.now);
+    let mut report =
+        report(&head, committed, &model, |all| forecast_on_model(all, &model, options.settings, options.now));
+    // Freeing a fleet's objects takes a tenth of the time of planning it.
+    rayon::spawn(move || drop((model, running)));
     report.classes.iter_mut().for_each(|class| explain_templates(class, &base, &head));
+    report.unseen = classes_without_clusters(&report, &head);
 
     let traces = head.traces();
     for (&key, &group) in before.iter().filter(|(key, _)| head.get(key).is_none()) {
@@ -153,7 +159,7 @@ fn pass_through(base: &Layout<'_>, head: &Layout<'_>) -> Vec<PassThrough> {
         match base.get(key) {
             None => found.insert(key, (Fate::Created, false)),
             Some(old) if is_same(&[old], &[new]) => None,
-            Some(old) => found.insert(key, (Fate::Changed, rebuilds(&old.object, &new.object))),
+            Some(old) => found.insert(key, (Fate::Changed, rebuilds(&old.object, &new.object, head))),
         };
     }
     let removed = base.parts.pass_through.iter().map(|index| base.key(*index)).filter(|key| head.get(key).is_none());
@@ -164,8 +170,4 @@ fn pass_through(base: &Layout<'_>, head: &Layout<'_>) -> Vec<PassThrough> {
         may_replace_machines,
     };
     found.into_iter().map(entry).collect()
-}
-
-pub(super) fn rebuilds(old: &Object, new: &Object) -> bool {
-    Role::of(new).is_some_and(|role| !Build::of(old, role).matches(&Build::of(new, role)))
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use capx_manifest::{Document, Key};
 
-use super::base::rebuilds;
+use super::beyond::{classes_with_other_clusters, rebuilds};
+use super::forecast;
 use super::report::{Options, report, rollouts, staying, with_class, with_slips};
 use crate::gate::retire;
 use crate::intent::layout::Layout;
 use crate::model::count::Count;
-use crate::model::machine_group::Role;
 use crate::model::notice::RefusalKind;
 use crate::model::observed::{Observed, Selector};
 use crate::model::rollout::{self, Rollout};
@@ -21,7 +21,10 @@ use crate::output::{Entry, Fate, Located, PassThrough, Report};
 pub fn against_live(head: &Layout<'_>, observed: &dyn Observed, options: &Options<'_>) -> Report {
     let is_chosen = |group: &usize| (options.selector)(&head.documents[head.parts.groups[*group].subject].object);
     let wanted = (0..head.parts.groups.len()).filter(is_chosen).flat_map(|group| with_class(head, group)).collect();
-    with_slips(report(head, rollouts(head, &wanted), observed, options), head).finish(options.secrets)
+    let mut report =
+        report(head, rollouts(head, &wanted), observed, |all| forecast(all, observed, options.settings, options.now));
+    report.unseen = classes_with_other_clusters(&report, head, observed);
+    with_slips(report, head).finish(options.secrets)
 }
 
 /// The Clusters and ClusterClasses that the documents lack, though their source has them now.
@@ -95,12 +98,14 @@ pub enum Verdict {
 }
 
 pub fn pass_through_live(tried: &[Tried<'_>], observed: &dyn Observed, options: &Options<'_>) -> Report {
-    let mut report = Report::default();
+    let (mut report, stated) =
+        (Report::default(), Layout::of(tried.iter().map(|it| it.document).collect(), options.namespace));
     for Tried { document: Document { object, origin }, key, verdict } in tried {
-        let is_rebuilt = || observed.get(key, Some(object.api_version())).is_some_and(|live| rebuilds(&live, object));
+        let is_rebuilt =
+            || observed.get(key, Some(object.api_version())).is_some_and(|live| rebuilds(&live, object, &stated));
         let (fate, may_replace_machines) = match verdict {
             Verdict::Created => (Fate::Created, false),
-            Verdict::Changed => (Fate::Changed, Role::of(object).is_some() && is_rebuilt()),
+            Verdict::Changed => (Fate::Changed, object.group().ends_with(capi::CORE) && is_rebuilt()),
             Verdict::Refused { kind, message } => {
                 let fix = "It would not be applied; the other objects would.".to_owned();
                 report.refusals.push(Located::new(*kind, key.clone(), message.clone(), fix, origin.without_text()));

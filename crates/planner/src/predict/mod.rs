@@ -2,6 +2,7 @@
 
 mod add_ons;
 mod base;
+mod beyond;
 mod live;
 mod overlay;
 mod report;
@@ -10,6 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use capx_manifest::Key;
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 use crate::gate::fleet::{ALONE, Peer};
 use crate::gate::scheduler::Scheduler;
@@ -37,8 +39,13 @@ pub fn settle(base: &[Rollout], settings: &Settings, now: Timestamp) -> Snapshot
 }
 
 fn settle_on(mut snapshot: Snapshot, base: &[Rollout], settings: &Settings, now: Timestamp) -> Snapshot {
-    for rollout in base {
-        for mut write in ungated_writes(rollout, &snapshot, settings, now) {
+    // A Cluster with a class writes nothing that another reads. A plain one may share a template.
+    let is_independent = |rollout: &Rollout| rollout.is_of_cluster() && rollout.spec.objects.len() == 1;
+    for batch in base.chunk_by(|left, right| is_independent(left) && is_independent(right)) {
+        let view = Overlay { is_model: true, ..Overlay::over(&snapshot) };
+        let writes: Vec<Action> =
+            batch.par_iter().flat_map_iter(|it| ungated_writes(it, &view, settings, now)).collect();
+        for mut write in writes {
             if let Action::Apply { manifest, .. } = &mut write {
                 mark_reconciled(manifest);
             }
@@ -61,19 +68,43 @@ fn ungated_writes(rollout: &Rollout, observed: &dyn Observed, settings: &Setting
 ///
 /// Each is planned as the source that manages it now, and with what its stored ClusterRollout remembers.
 pub fn forecast(rollouts: &[Rollout], observed: &dyn Observed, settings: &Settings, now: Timestamp) -> Vec<Plan> {
-    let committed: Vec<Rollout> = rollouts.iter().map(|rollout| as_stored(rollout, observed)).collect();
-    let mut overlay =
-        Overlay { rollouts: committed.iter().map(|it| (it.key(), it)).collect(), ..Overlay::over(observed) };
-    let mut fleet = stored_before(&committed, &committed.iter().map(Rollout::key).collect(), observed, settings, now);
+    let committed = rollouts.iter().map(|rollout| as_stored(rollout.clone(), observed)).collect::<Vec<_>>();
+    let fleet = stored_before(&committed, &committed.iter().map(Rollout::key).collect(), observed, settings, now);
+    by_waves(&committed, Overlay::over(observed), fleet, (settings, now), |wave, view, fleet| {
+        wave.iter().map(|rollout| plan(rollout, Context::new(view, settings, now, fleet))).collect()
+    })
+}
+
+/// As [`forecast`], on every core. A model has no stored rollouts, and the same source as these.
+fn forecast_on_model(rollouts: &[Rollout], model: &Snapshot, settings: &Settings, now: Timestamp) -> Vec<Plan> {
+    let view = Overlay { is_model: true, ..Overlay::over(model) };
+    by_waves(rollouts, view, Scheduler::default(), (settings, now), |wave, view, fleet| {
+        let unwritten = |plan: Plan| Plan { writes: Vec::new(), ..plan };
+        wave.par_iter().map(|rollout| unwritten(plan(rollout, Context::new(view, settings, now, fleet)))).collect()
+    })
+}
+
+/// The clusters of one wave do not wait for each other, so `plan_all` may take them in any order.
+fn by_waves<'a, O: Observed + ?Sized>(
+    rollouts: &'a [Rollout],
+    mut view: Overlay<'a, O>,
+    mut fleet: Scheduler,
+    (settings, now): (&Settings, Timestamp),
+    plan_all: impl Fn(&[Rollout], &Overlay<'a, O>, &Scheduler) -> Vec<Plan>,
+) -> Vec<Plan> {
+    view.rollouts = rollouts.iter().map(|it| (it.key(), it)).collect();
     let mut plans = Vec::with_capacity(rollouts.len());
-    for rollout in &committed {
-        let plan = plan(rollout, Context::new(&overlay, settings, now, &fleet));
-        if rollout.is_of_cluster() {
-            enter(&mut fleet, rollout, &plan);
-        } else {
-            overlay.create(ungated_writes(rollout, &overlay, settings, now));
+    for wave in
+        rollouts.chunk_by(|left, right| left.is_of_cluster() && right.is_of_cluster() && left.wave() == right.wave())
+    {
+        for (rollout, plan) in wave.iter().zip(plan_all(wave, &view, &fleet)) {
+            if rollout.is_of_cluster() {
+                enter(&mut fleet, rollout, &plan);
+            } else {
+                view.create(ungated_writes(rollout, &view, settings, now));
+            }
+            plans.push(plan);
         }
-        plans.push(plan);
     }
     plans
 }
@@ -116,8 +147,7 @@ fn enter(fleet: &mut Scheduler, rollout: &Rollout, plan: &Plan) {
     fleet.add(Peer { activity: Some(plan.standing.activity), ..Peer::from(rollout) }, plan.standing.edits.clone());
 }
 
-fn as_stored(rollout: &Rollout, observed: &dyn Observed) -> Rollout {
-    let mut rollout = rollout.clone();
+fn as_stored(mut rollout: Rollout, observed: &dyn Observed) -> Rollout {
     let live = rollout.subject().and_then(|subject| observed.get(&rollout.key_of(subject), None));
     if let Some(source) = live.as_ref().and_then(|live| live.annotation(keys::SOURCE))
         && !rollout::same_owner(source, &rollout.spec.source)

@@ -7,27 +7,39 @@ use capx_manifest::{Key, Object};
 
 use crate::model::action::Action;
 use crate::model::capi;
+use crate::model::memo::Derived;
 use crate::model::observed::{DryRun, Observed, Preview, Selector};
 use crate::model::rollout::{self, Rollout};
 use crate::model::schema::Schemas;
 use crate::model::value::fields;
 
-pub struct Overlay<'a> {
-    pub observed: &'a dyn Observed,
+pub struct Overlay<'a, O: ?Sized> {
+    pub observed: &'a O,
     /// In place of the stored ones.
     pub rollouts: BTreeMap<Key, &'a Rollout>,
     /// The objects that earlier plans create.
     pub coming: BTreeMap<Key, Arc<Object>>,
     /// Another cluster is only looked at, which needs no right to write to it.
     pub makes_dry_runs: bool,
+    /// Whether what is observed stays the same, so that what is derived from it can be kept.
+    pub is_model: bool,
+    pub derived: Derived,
 }
 
-impl<'a> Overlay<'a> {
-    pub fn over(observed: &'a dyn Observed) -> Self {
-        Self { observed, rollouts: BTreeMap::new(), coming: BTreeMap::new(), makes_dry_runs: true }
+impl<'a, O: Observed + ?Sized> Overlay<'a, O> {
+    pub fn over(observed: &'a O) -> Self {
+        Self {
+            observed,
+            rollouts: BTreeMap::new(),
+            coming: BTreeMap::new(),
+            makes_dry_runs: true,
+            is_model: false,
+            derived: Derived::default(),
+        }
     }
 
     pub fn create(&mut self, writes: Vec<Action>) {
+        self.derived = Derived::default();
         for write in writes {
             let Action::Apply { manifest, live: None } = write else { continue };
             let tried = self.observed.preview(&DryRun::new(&manifest, None)).and_then(Result::ok);
@@ -48,7 +60,7 @@ pub fn mark_reconciled(object: &mut Object) {
     }
 }
 
-impl Observed for Overlay<'_> {
+impl<O: Observed + ?Sized> Observed for Overlay<'_, O> {
     fn get(&self, key: &Key, api_version: Option<&str>) -> Option<Arc<Object>> {
         let committed = || self.rollouts.get(key).map(|rollout| Arc::new(rollout.to_object()));
         self.coming.get(key).cloned().or_else(committed).or_else(|| self.observed.get(key, api_version))
@@ -88,6 +100,10 @@ impl Observed for Overlay<'_> {
 
     fn is_assumed_finished(&self) -> bool {
         self.observed.is_assumed_finished()
+    }
+
+    fn derived(&self) -> Option<&Derived> {
+        self.is_model.then_some(&self.derived)
     }
 
     fn schemas(&self) -> Option<&Schemas> {

@@ -5,7 +5,6 @@ use std::collections::{BTreeSet, HashMap};
 use capx_manifest::{Document, Key, Object};
 use jiff::Timestamp;
 
-use super::forecast;
 use crate::intent::grouping::{self, BundleOptions};
 use crate::intent::layout::Layout;
 use crate::intent::validate;
@@ -17,7 +16,7 @@ use crate::model::rollout::Rollout;
 use crate::model::settings::Settings;
 use crate::model::value::strings::{is_script, strings};
 use crate::model::variables::{self, Secrets};
-use crate::output::{Entry, Located, Report};
+use crate::output::{Entry, Located, Plan, Report};
 
 /// The forecast takes on the source that manages each cluster, so this one never shows.
 const SOURCE: &str = "plan";
@@ -63,10 +62,10 @@ pub(super) fn report(
     head: &Layout<'_>,
     rollouts: Vec<(usize, Rollout)>,
     observed: &dyn Observed,
-    options: &Options<'_>,
+    forecast: impl FnOnce(&[Rollout]) -> Vec<Plan>,
 ) -> Report {
     let (groups, rollouts): (Vec<usize>, Vec<Rollout>) = rollouts.into_iter().unzip();
-    let plans = forecast(&rollouts, observed, options.settings, options.now);
+    let plans = forecast(&rollouts);
     let mut report = Report::default();
     for ((group, rollout), plan) in groups.into_iter().zip(&rollouts).zip(plans) {
         let class_key = head.parts.groups[group].class.map(|class| head.subject(class));

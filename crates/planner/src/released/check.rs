@@ -15,7 +15,7 @@ impl Layout<'_> {
 }
 
 pub fn check(documents: &[Document], namespace: &str) -> Vec<Finding> {
-    finding::known(crate::checks::check(documents, namespace, &Default::default(), &[]))
+    finding::known(crate::checks::check(documents.iter().collect(), namespace, &Default::default(), &[]))
 }
 
 pub fn before_render(documents: &[Document], namespace: &str) -> Vec<Finding> {

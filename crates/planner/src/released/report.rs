@@ -188,13 +188,12 @@ impl From<output::Report> for Report {
 impl From<Report> for output::Report {
     fn from(it: Report) -> Self {
         Self {
-            summary: output::Summary::default(),
             classes: converted(it.classes),
             clusters: converted(it.clusters),
             pass_through: it.pass_through,
             refusals: with_kinds(it.refusals, |kind| recast(&kind)),
-            notices: Vec::new(),
             unresolved_variables: it.unresolved_variables,
+            ..Self::default()
         }
     }
 }
@@ -239,15 +238,6 @@ impl From<Entry> for output::Entry {
             }
         };
         let (notices, refusals) = (with_kinds(notices, |it| recast(&it)), with_kinds(refusals, |it| recast(&it)));
-        Self {
-            key,
-            fate,
-            held,
-            removes: None,
-            steps: steps.into_iter().map(step).collect(),
-            notices,
-            refusals,
-            reaches,
-        }
+        Self { held, steps: steps.into_iter().map(step).collect(), notices, refusals, reaches, ..Self::new(key, fate) }
     }
 }

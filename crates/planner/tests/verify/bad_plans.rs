@@ -24,7 +24,7 @@ fn pool(name: &str, template: &str) -> Object {
 
 fn template(name: &str, hash: &str) -> Object {
     let mut template = object(INFRASTRUCTURE, "AWSMachineTemplate", name, json!({}));
-    template.set_annotation(keys::SPEC_HASH, hash);
+    template.set_annotation(keys::SPEC_HASH, hash.repeat(64));
     template
 }
 

@@ -82,7 +82,8 @@ impl Build<'_> {
         let text = redact::urls_in(lines.collect::<Vec<_>>().join(" ").trim());
         let text = text.strip_prefix("Error: ").or(text.strip_prefix("error: ")).unwrap_or(&text);
         // kustomize goes on to print the whole object or patch, which may be a Secret.
-        let end = ["map[", "{\"", "apiVersion:", "[patch:"].iter().filter_map(|dump| text.find(dump)).min();
+        let end =
+            ["map[", "{\"", "apiVersion:", "[patch:", "with config:"].iter().filter_map(|dump| text.find(dump)).min();
         let text: String = text[..end.unwrap_or(text.len())].trim_end().chars().take(MESSAGE_CHARS).collect();
         Ok((!text.is_empty()).then_some(text))
     }

@@ -3,13 +3,13 @@
 use std::ffi::OsString;
 use std::fs::{self, File, FileType};
 use std::io::{self, ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use capx_manifest::limits::FILE_BYTES;
 
 use super::{Kind, Resolved};
 use crate::Error;
-use crate::path::Place;
+use crate::path::{Place, clean};
 
 pub(super) fn resolve(place: &Place) -> Result<Option<Resolved>, Error> {
     let metadata = match fs::metadata(&place.real) {
@@ -61,4 +61,11 @@ pub(crate) fn read_limited(reader: impl Read, expected_size: usize, name: &Path)
     let mut bytes = Vec::with_capacity(expected_size);
     reader.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(Error::io(name))?;
     if bytes.len() > FILE_BYTES { Err(Error::too_large(name)) } else { Ok(bytes) }
+}
+
+/// The real path of the Git work tree that holds `path`, which need not exist.
+pub fn work_tree(path: &Path) -> Option<PathBuf> {
+    let absolute = clean(&std::path::absolute(path).ok()?);
+    let directory = fs::canonicalize(absolute.ancestors().find(|ancestor| ancestor.is_dir())?).ok()?;
+    directory.ancestors().find(|ancestor| ancestor.join(".git").exists()).map(PathBuf::from)
 }

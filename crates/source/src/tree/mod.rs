@@ -7,6 +7,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 pub(crate) use disk::read_limited;
+pub use disk::work_tree;
 pub(crate) use sealed::{Link, SealedTree};
 
 use crate::path::Place;
@@ -63,6 +64,12 @@ impl Tree {
             Self::Disk => Ok(ContentId::of(&disk::read(file)?)),
             Self::Sealed(tree) => tree.id(file),
         }
+    }
+
+    /// Whether a build in `directory` may read `file`. On disk the source is the work tree, or else the working directory.
+    pub fn is_in_source(&self, file: &Path, directory: &Path) -> bool {
+        let top = || work_tree(directory).or_else(|| std::fs::canonicalize(".").ok());
+        self.is_sealed() || top().is_some_and(|top| file.starts_with(top))
     }
 
     pub fn is_sealed(&self) -> bool {

@@ -108,7 +108,7 @@ impl SealedTree {
             Store::Git { repository, damaged, .. } => {
                 let (_, id) = self.entry(&file.real)?.ok_or_else(not_found)?;
                 let repository = lock(repository);
-                let report = |error| report_damage(damaged, file.shown(), error);
+                let report = |error| report_damage(&repository, damaged, file.shown(), error);
                 let (size, _) = repository.odb().and_then(|objects| objects.read_header(id)).map_err(report)?;
                 if size > FILE_BYTES {
                     return Err(Error::too_large(file.shown()));
@@ -137,13 +137,15 @@ impl SealedTree {
         let Store::Git { repository, root, damaged } = &self.store else { return Ok(Arc::default()) };
         let id = self.entry(path)?.map_or(*root, |(_, id)| id);
         let mut directory = Directory::new();
-        for entry in &lock(repository).find_tree(id).map_err(|error| report_damage(damaged, path, error))? {
+        let repository = lock(repository);
+        for entry in &repository.find_tree(id).map_err(|error| report_damage(&repository, damaged, path, error))? {
             let name = PathBuf::from(String::from_utf8_lossy(entry.name_bytes()).into_owned());
             if !stays_inside(&name) || name.file_name() != Some(name.as_os_str()) {
                 return Err(Error::Escapes { path: path.join(name) });
             }
             directory.insert(name.into(), (kind_of(entry.filemode()), entry.id()));
         }
+        drop(repository);
         let directory = Arc::new(directory);
         lock(&self.directories).insert(path.into(), directory.clone());
         Ok(directory)
@@ -157,9 +159,17 @@ fn kind_of(mode: i32) -> Kind {
         .unwrap_or(Kind::File)
 }
 
-fn report_damage(damaged: &AtomicBool, path: &Path, error: git2::Error) -> Error {
+fn report_damage(repository: &Repository, damaged: &AtomicBool, path: &Path, error: git2::Error) -> Error {
     damaged.store(true, Ordering::Relaxed);
-    Error::Damaged { path: Place::new(path, path).shown().into(), cause: error.message().to_owned() }
+    let has_promisor =
+        |config: git2::Config| config.entries(Some("promisor$")).is_ok_and(|mut all| all.next().is_some());
+    let cause = match repository.config().is_ok_and(has_promisor) {
+        true => {
+            "it is a partial clone, which lacks this file at the base; `git diff --stat BASE` fetches what is needed"
+        }
+        false => &format!("it is damaged ({}); run `git fsck`, or clone it again", error.message()),
+    };
+    Error::Damaged { path: Place::new(path, path).shown().into(), cause: cause.to_owned() }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -5,41 +5,66 @@ use std::path::{Path, PathBuf};
 
 use capx_controller::pass_through::{Outcome, Skip};
 use capx_controller::{Api, Error as ApiError, Previews, Reader, pass_through};
+use capx_engines::Destination;
 use capx_manifest::{Document, Object};
 use capx_planner::intent::layout::Layout;
 use capx_planner::model::notice::RefusalKind;
 use capx_planner::model::observed::Observed;
 use capx_planner::model::variables::{self, Secrets};
 use capx_planner::model::{capi, rollout};
-use capx_planner::output::Report;
+use capx_planner::output::{Reason, Report, Unseen};
 use capx_planner::predict;
 use capx_planner::predict::{Options, Tried, Verdict};
 
-use super::{PlanArgs, substituted};
+use super::{PlanArgs, attributed};
 use crate::commands::wrap::DEFAULT_SOURCE;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::live::Connection;
 use crate::ui::{Ui, printable};
 
 pub async fn report(args: &PlanArgs, connection: &Connection, options: Options<'_>, ui: &Ui) -> Result<Report> {
-    let variables = args.vars.load()?;
+    let values = args.vars.load()?;
     let management = connection.connect().await.map_err(|error| error.hint("to plan offline, give --base"))?;
-    let mut secrets = Secrets::default();
-    let documents = substituted(args.input.load(Some(&management.namespace))?, &variables, &mut secrets);
+    let reading = args.repository.read(Some(&management.namespace), values)?;
+    let (destination, secrets) = (only(reading.destinations(&management.namespace))?, &reading.secrets);
+    let documents = destination.head();
     let mut settings = options.settings.clone();
     if updates_in_place(&management.api).await {
         settings.bastions = settings.bastions.with_in_place_updates();
     }
-    let options = Options::new(&management.namespace, options.selector, &settings, options.now, &secrets);
-    let head = Layout::of(documents.iter().collect(), options.namespace);
+    let options = Options::new(&management.namespace, options.selector, &settings, options.now, secrets);
+    let head = Layout::of(documents.clone(), options.namespace);
     let reader = Reader::new(management.api.clone(), only_namespace(&documents, options.namespace).as_deref());
 
-    let tried = try_pass_through(&management.api, &head, &secrets, ui).await;
+    let tried = try_pass_through(&management.api, &head, secrets, ui).await;
     let stated = |observed: &dyn Observed| {
         predict::against_live(&head, observed, &options).and(predict::pass_through_live(&tried, observed, &options))
     };
-    let stated = predict::with_add_ons(reader.read(Previews::DryRun, stated).await?, &head, &secrets);
-    Ok(stated.and(leaving(&args.input.paths, &reader, &head, &options).await?))
+    let stated = predict::with_add_ons(reader.read(Previews::DryRun, stated).await?, &head, secrets);
+    let mut report = attributed(stated, &destination, false);
+    report.left_out.clone_from(&reading.left_out);
+    let remote = reading.left_out.iter().find(|it| it.reason == Reason::Remote && head.parts.groups.is_empty());
+    report.unseen.extend(remote.map(|it| {
+        Unseen::new(
+            it.name.clone(),
+            "these files hold no Cluster, and this may make one",
+            "Give --base, which tells what changed.",
+        )
+    }));
+    Ok(report.and(leaving(&args.repository.input.paths, &reader, &head, &options).await?).finish(secrets))
+}
+
+fn only(mut destinations: Vec<Destination<'_>>) -> Result<Destination<'_>> {
+    if destinations.len() > 1 {
+        let message = format!(
+            "these files describe {} management clusters, which have objects of the same names",
+            destinations.len()
+        );
+        return Err(
+            Error::new(message).hint("name the directory of one with -f, or plan all of them offline with --base")
+        );
+    }
+    Ok(destinations.pop().unwrap_or_default())
 }
 
 /// Whether an extension offers to update machines in place. Without the right to list extensions, --config has to say.
@@ -106,7 +131,7 @@ fn verdict(object: &Object, outcome: Outcome) -> Result<Option<Verdict>, String>
 }
 
 /// Manifests that stay in one namespace need rights in that one only.
-fn only_namespace(documents: &[Document], default: &str) -> Option<String> {
+fn only_namespace(documents: &[&Document], default: &str) -> Option<String> {
     let mut namespaces = BTreeSet::new();
     for subject in documents.iter().map(|it| &it.object).filter(|object| rollout::is_subject(&object.key())) {
         let own = if subject.namespace().is_empty() { default } else { subject.namespace() };

@@ -5,13 +5,15 @@ use capx_planner::model::step::StepKind;
 use capx_planner::model::text::list_names;
 use capx_planner::output::{Entry, Fate, Located, PassThrough, PlannedStep, Report, Summary};
 
+use super::likeness::grouped;
+use crate::offline::repository::left_out_lines;
 use crate::offline::{counted, place};
 use crate::ui::{Line, Tone};
 
 const MOST_CHANGES: usize = 20;
 
 /// Deletions, removals and refusals have the tone `Bad`.
-type Row = (Tone, String);
+pub type Row = (Tone, String);
 
 /// A heading, and what there is to say under it. Both may hold users' text.
 pub struct Section {
@@ -36,12 +38,19 @@ pub fn sections(report: &Report) -> Vec<Section> {
         .then(|| (Tone::Warning, format!("{}: give values with --var or --vars-from", list_names(&names))));
     let refusals = report.refusals.iter().flat_map(|refusal| remark(Tone::Bad, "refused", refusal));
     let notices = report.notices.iter().flat_map(|notice| remark(Tone::Warning, "note", notice));
+    let unseen = report.unseen.iter().flat_map(|it| {
+        let place = place(it.file.as_deref().unwrap_or_default(), it.line.unwrap_or(0));
+        [(Tone::Warning, format!("{place}{}: {}", it.name, it.cause)), (Tone::Plain, format!("  {}", it.fix))]
+    });
     let others = [
+        ("Not counted, and may reach machines", unseen.collect()),
         ("Other objects", refusals.chain(report.pass_through.iter().map(pass_through)).chain(notices).collect()),
         ("Variables without a value", Vec::from_iter(unresolved)),
+        ("Left out", left_out_lines(&report.left_out).into_iter().map(|text| (Tone::Quiet, text)).collect()),
     ];
     let others = others.into_iter().map(|(heading, rows)| Section { heading: heading.into(), rows });
-    report.classes.iter().chain(&report.clusters).map(entry).chain(others.filter(|it| !it.rows.is_empty())).collect()
+    let clusters = grouped(report.clusters.iter().map(|it| (it, entry(it))).collect());
+    report.classes.iter().map(entry).chain(clusters).chain(others.filter(|it| !it.rows.is_empty())).collect()
 }
 
 /// Holds none of the users' text.
@@ -69,7 +78,8 @@ pub fn totals(summary: &Summary) -> String {
     format!("Plan: {}.", parts.join(", "))
 }
 
-fn entry(entry: &Entry) -> Section {
+/// Its fate and its steps.
+pub fn step_rows(entry: &Entry) -> Vec<Row> {
     let fate = match entry.fate {
         Fate::Orphaned => Some((Tone::Warning, "leaves Git and keeps running, as an orphan")),
         Fate::Deleted => {
@@ -81,16 +91,22 @@ fn entry(entry: &Entry) -> Section {
         }
         _ => None,
     };
-    let mut rows: Vec<Row> = entry.refusals.iter().flat_map(|refusal| remark(Tone::Bad, "refused", refusal)).collect();
-    rows.extend(fate.map(|(tone, text)| (tone, text.to_owned())));
+    let mut rows = Vec::from_iter(fate.map(|(tone, text)| (tone, text.to_owned())));
     rows.extend(entry.held.iter().map(|why| (Tone::Warning, format!("held: {why}"))));
     rows.extend(entry.steps.iter().zip(1..).flat_map(|(it, number)| step(number, it, entry.fate)));
+    rows
+}
+
+fn entry(entry: &Entry) -> Section {
+    let mut rows: Vec<Row> = entry.refusals.iter().flat_map(|refusal| remark(Tone::Bad, "refused", refusal)).collect();
+    rows.extend(step_rows(entry));
     if !entry.reaches.is_empty() {
         let names: Vec<String> = entry.reaches.iter().map(|key| format!("{}/{}", key.namespace, key.name)).collect();
         rows.push((Tone::Plain, format!("reaches {}: {}", counted(names.len(), "cluster"), list_names(&names))));
     }
     rows.extend(entry.notices.iter().flat_map(|notice| remark(Tone::Warning, "note", notice)));
-    Section { heading: entry.key.to_string(), rows }
+    let unit = entry.unit.as_ref().map(|unit| format!(", from {unit}"));
+    Section { heading: format!("{}{}", entry.key, unit.unwrap_or_default()), rows }
 }
 
 fn step(number: usize, step: &PlannedStep, fate: Fate) -> Vec<Row> {
@@ -127,7 +143,10 @@ fn pass_through(it: &PassThrough) -> Row {
         Fate::LeftBehind => (Tone::Plain, format!("{} leaves Git; capx does not delete it", it.object)),
         _ if it.may_replace_machines => (
             Tone::Warning,
-            format!("update {}, which may replace machines: its Cluster is not in these files", it.object),
+            format!(
+                "update {}, which may replace machines: its Cluster is not in these files; add that with -f",
+                it.object
+            ),
         ),
         _ => (Tone::Plain, format!("update {}", it.object)),
     }

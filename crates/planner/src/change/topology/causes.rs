@@ -79,7 +79,8 @@ pub fn edited_inputs(rebase: &Rebase<'_>, pairs: &[Pair<'_>], is_scaling: bool) 
     }
     let (old, new) = (rebase.old.topology(), rebase.new.topology());
     let names = |workers: Vec<_>| Value::from_iter(workers.into_iter().map(crate::model::topology::Worker::name));
-    if !is_scaling && !(old.workers_not_in(new).is_empty() && new.workers_not_in(old).is_empty()) {
+    let has_same_pools = old.workers_not_in(new).is_empty() && new.workers_not_in(old).is_empty();
+    if !is_scaling && !has_same_pools {
         changes.extend(diff(edit::POOLS, &names(old.workers_not_in(new)), &names(new.workers_not_in(old))));
     }
     let [old, new] = [&rebase.old, &rebase.new].map(class_and_patches);
@@ -94,7 +95,7 @@ fn inputs(desired: &Desired, is_scaling: bool) -> Value {
     for (owner, builtin) in inputs[BUILTIN].as_object_mut().into_iter().flatten() {
         let Some(fields) = builtin.as_object_mut() else { continue };
         // A version has its own step, and a class's copies are one class.
-        fields.retain(|key, _| !["topology", "version"].contains(&key.as_str()) && !(is_scaling && key == "replicas"));
+        fields.retain(|key, _| !(["topology", "version"].contains(&key.as_str()) || is_scaling && key == "replicas"));
         if let Some(Value::Object(annotations)) =
             builtin.pointer_mut("/metadata/annotations").filter(|_| owner == "cluster")
         {

@@ -185,6 +185,9 @@ impl<'a> Comparison<'a> {
     }
 
     fn blaming(self, mut refusals: Vec<Refusal>) -> Vec<Refusal> {
+        if refusals.is_empty() {
+            return refusals;
+        }
         let variables = self.pair.new.variables.as_object().into_iter().flatten();
         let secrets =
             Value::from_iter(variables.filter(|(name, it)| is_secret_variable(name, it)).map(|(_, it)| it.clone()));

@@ -17,10 +17,12 @@ use super::apply::Apply;
 use super::following::{follow, marked_edits, topology_settling};
 use super::references::require_live;
 use super::{Basis, Change, Effect, Place, Question, QuestionKind, class_copy, control_plane, plain};
+use crate::intent::class::Blueprint;
 use crate::model::count::Count;
 use crate::model::machine_group::{self, RolloutMark};
+use crate::model::memo::derived;
 use crate::model::notice::RefusalKind;
-use crate::model::refs::{self, INFRASTRUCTURE};
+use crate::model::refs::INFRASTRUCTURE;
 use crate::model::rollout::{self, Rollout};
 use crate::model::step::{Step, StepKind, StepStatus};
 use crate::model::topology::{CONTROL_PLANE_REPLICAS, Topology, WORKER_LISTS};
@@ -79,14 +81,16 @@ fn point_at_class(basis: Basis<'_>, manifest: &mut Object) -> Result<Change, Wai
     };
     let wait = || Wait::Class { class: class.name.clone() };
     // An engine may have substituted variables since the commit, so the copy's name comes from the stored class.
-    let name = match observed.get(&rollout::key_for(&class), None).and_then(|stored| Rollout::from_object(&stored).ok())
-    {
-        Some(stored) if stored.spec.class_hash.as_ref() == Some(committed) => {
-            class_copy::name(stored.subject().ok_or_else(wait)?, &stored.spec.objects, &class.namespace, observed)
+    let name = derived(observed.derived(), &["copy", &class.namespace, &class.name, committed], || {
+        match observed.get(&rollout::key_for(&class), None).and_then(|stored| Rollout::from_object(&stored).ok()) {
+            Some(stored) if stored.spec.class_hash.as_ref() == Some(committed) => {
+                Some(class_copy::name(stored.subject()?, &stored.spec.objects, &class.namespace, observed))
+            }
+            Some(_) => None,
+            None => Some(copies::copy_name(capi::CLASS, &class.name, committed)),
         }
-        Some(_) => return Err(wait()),
-        None => copies::copy_name(capi::CLASS, &class.name, committed),
-    };
+    });
+    let name = name.ok_or_else(wait)?;
     let copy = observed.get(&class.named(&name), None);
     copy.filter(|copy| capi::is_observed(copy) == Some(true) && !copy.is_deleting()).ok_or_else(wait)?;
     manifest.set(path, name);
@@ -194,7 +198,9 @@ impl Writer<'_> {
         let is_fix = replacing().all(is_unfinished) || (is_reached && causes.iter().all(is_being_edited));
         let lost_edit = || {
             let (step, (old, new)) = (replacing().next()?, rebase.old.class().zip(rebase.new.class())?);
-            Some(Question::of_lost_edit(live, &class_copy::lost_edit(old, new, state.observed)?, step))
+            let question = ["lost edit", old.namespace(), old.name(), new.namespace(), new.name()];
+            let lost = derived(state.observed.derived(), &question, || class_copy::lost_edit(old, new, state.observed));
+            Some(Question::of_lost_edit(live, &lost?, step))
         };
         let question = if intent.manages(live) { lost_edit() } else { first_sight(live, steps, &shrunk) };
         let terms = Change {
@@ -226,7 +232,9 @@ impl Writer<'_> {
         let mut extended = resized.clone();
         Topology(stated).workers_not_in(Topology(live)).iter().for_each(|worker| worker.add_to(&mut extended));
         // A new pool may need the new class, and then it waits with that.
-        let candidates = [extended, resized].into_iter().filter(|manifest| self.check_classes(manifest).is_none());
+        let resized = Some(resized).filter(|resized| *resized != extended);
+        let candidates =
+            [extended].into_iter().chain(resized).filter(|manifest| self.check_classes(manifest).is_none());
         let is_sound = |change: &Change| change.refusals.is_empty() && change.effect() <= Effect::Shrinks;
         let found = candidates.map(|manifest| Self { is_scaling: true, ..self }.level(manifest, live)).find(is_sound);
         found.filter(|change| !change.steps.is_empty()).unwrap_or_default()
@@ -234,9 +242,8 @@ impl Writer<'_> {
 
     /// Refuses a topology with a pool whose worker class its ClusterClass lacks.
     fn check_classes(self, cluster: &Object) -> Option<Change> {
-        let class = self.basis.state.class_of(cluster)?;
-        let worker =
-            Topology(cluster).workers().find(|it| refs::referent(&class, &it.slot(INFRASTRUCTURE)).is_none())?;
+        let class = Blueprint::observed(self.basis.state.class_of(cluster)?, self.basis.state.observed);
+        let worker = Topology(cluster).workers().find(|it| !class.has_slot(&it.slot(INFRASTRUCTURE)))?;
         let message = format!(
             "pool {} stays until the rest is ready, but its worker class {} is gone",
             worker.name(),

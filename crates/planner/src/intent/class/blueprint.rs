@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::model::count::BlindSpot;
 use crate::model::go_template::{Path, Template};
+use crate::model::memo::derived;
 use crate::model::observed::Observed;
 use crate::model::refs::{self, Reference, Target};
 use crate::model::selection::selects;
@@ -36,9 +37,15 @@ pub struct Operation<'a> {
 
 impl Blueprint {
     pub fn observed(class: Arc<Object>, observed: &dyn Observed) -> Self {
-        let has_defaults = observed.versions(class.group(), class.kind()).is_some();
-        let namespace = class.namespace().to_owned();
-        Self { has_defaults, ..Self::new(class, &namespace, |key, version| observed.get(key, Some(version))) }
+        let (namespace, name) = (class.namespace(), class.name());
+        derived(observed.derived(), &[namespace, name], || Self {
+            has_defaults: observed.versions(class.group(), class.kind()).is_some(),
+            ..Self::new(class.clone(), namespace, |key, version| observed.get(key, Some(version)))
+        })
+    }
+
+    pub fn has_slot(&self, name: &str) -> bool {
+        self.slot(name).is_some()
     }
 
     /// From the class's own manifests.

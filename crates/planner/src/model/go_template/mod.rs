@@ -24,7 +24,7 @@ const ABSENT: [&str; 11] =
     ["toYaml", "fromYaml", "include", "tpl", "required", "lookup", "now", "date", "env", "uuidv4", "randAlphaNum"];
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Failure {
+pub(crate) enum Failure {
     /// It fails in Cluster API too.
     Invalid(String),
     /// With the function that capx cannot evaluate.
@@ -32,9 +32,9 @@ pub enum Failure {
 }
 
 /// The way to a value among the variables. The empty one stands for all of them.
-pub type Path = Vec<String>;
+pub(crate) type Path = Vec<String>;
 
-pub struct Template {
+pub(crate) struct Template {
     parsed: Result<gotmpl::Template, Failure>,
     /// All that its output can depend on.
     pub reads: Vec<Path>,
@@ -75,6 +75,12 @@ impl Template {
 
     /// The output, read as YAML.
     pub fn render(&self, variables: &Value) -> Result<Value, Failure> {
+        // The reader's message would quote the output, which may be secret.
+        capx_manifest::read_value("", self.text(variables)?.as_bytes())
+            .map_err(|_| Failure::Invalid("its output is not YAML".into()))
+    }
+
+    fn text(&self, variables: &Value) -> Result<String, Failure> {
         let is_read = |name: &str| self.reads.iter().any(|path| path.first().is_none_or(|root| root == name));
         let read = variables.as_object().into_iter().flatten().filter(|(name, _)| is_read(name));
         let mut output = Output(String::new());
@@ -85,10 +91,13 @@ impl Template {
             _ if output.0.len() > LONGEST_OUTPUT => Failure::Invalid("its output is larger than any object".into()),
             error => Failure::Invalid(error.to_string()),
         })?;
-        // The reader's message would quote the output, which may be secret.
-        capx_manifest::read_value("", output.0.as_bytes())
-            .map_err(|_| Failure::Invalid("its output is not YAML".into()))
+        Ok(output.0)
     }
+}
+
+/// `None` where the template fails, or needs what capx lacks.
+pub fn fill(template: &str, values: &Value) -> Option<String> {
+    Template::parse(template).text(values).ok()
 }
 
 struct Output(String);

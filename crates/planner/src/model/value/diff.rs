@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::meaning::{is_empty, same};
+use super::{alignment, embedded};
 use crate::model::providers::SECRET_KEYS;
 
 pub const HIDDEN: &str = "(hidden)";
@@ -52,7 +53,7 @@ impl fmt::Display for FieldChange {
 /// One change for each leaf that differs.
 pub fn diff(path: &str, old: &Value, new: &Value) -> Vec<FieldChange> {
     let mut changes = Vec::new();
-    walk(path, old, new, &mut changes);
+    walk(path, old, new, None, &mut changes);
     changes
 }
 
@@ -75,7 +76,11 @@ pub fn is_under(path: &str, ancestor: &str) -> bool {
     path.strip_prefix(ancestor).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
-fn walk(path: &str, old: &Value, new: &Value, changes: &mut Vec<FieldChange>) {
+/// The field that holds a configuration, as its path and its key.
+type Holder<'a> = Option<(&'a str, &'a str)>;
+
+/// Within a holder, `path` starts there.
+fn walk(path: &str, old: &Value, new: &Value, holder: Holder<'_>, changes: &mut Vec<FieldChange>) {
     if same(old, new) {
         return;
     }
@@ -83,26 +88,40 @@ fn walk(path: &str, old: &Value, new: &Value, changes: &mut Vec<FieldChange>) {
     let is_of_empties = is_empty(old) && is_empty(new);
     if both(Value::is_array) && !is_of_empties {
         let [old, new] = [old, new].map(|side| side.as_array().map_or(&[][..], Vec::as_slice));
-        // Leave out the common tail, so that one inserted command does not show as every later one changed.
-        let tail = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-        let (old, new) = (&old[..old.len() - tail], &new[..new.len() - tail]);
-        for index in 0..old.len().max(new.len()) {
-            let [old, new] = [old, new].map(|side| side.get(index).unwrap_or(&Value::Null));
-            walk(&format!("{path}[{index}]"), old, new, changes);
+        for (index, old, new) in alignment::differing(old, new) {
+            walk(&format!("{path}[{index}]"), old, new, holder, changes);
         }
     } else if both(Value::is_object) && !is_of_empties {
         let keys: BTreeSet<&String> =
             [old, new].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys()).collect();
-        for key in keys {
-            let first = changes.len();
-            walk(&child_path(path, key), &old[key], &new[key], changes);
-            if holds_secret(old, key) || holds_secret(new, key) {
+        let is_only_moved = |key: &str| holder.is_some() && embedded::is_only_moved(key, &old[key], &new[key]);
+        for key in keys.into_iter().filter(|key| old[*key] != new[*key] && !is_only_moved(key)) {
+            let (first, child) = (changes.len(), child_path(path, key));
+            if holder.is_none()
+                && embedded::holds_configuration(key)
+                && !is_secret_path(path, &Value::Null)
+                && !path.contains("variables")
+            {
+                let [old, new] = [old, new].map(|side| embedded::opened(key, &side[key]));
+                walk("", &old, &new, Some((&child, embedded::treated_as(key, [&old, &new]))), changes);
+            }
+            // Texts that differ only in a comment are still different texts.
+            if changes.len() == first {
+                walk(&child, &old[key], &new[key], holder, changes);
+            }
+            let is_named_suspect = |side: &Value| {
+                holder.is_some() && key == "value" && side["name"].as_str().is_some_and(embedded::is_suspect)
+            };
+            if [old, new].into_iter().any(|side| holds_secret(side, key) || is_named_suspect(side)) {
                 let shown = changes[first..].iter_mut().flat_map(|change| [&mut change.old, &mut change.new]);
                 shown.flatten().for_each(|text| *text = HIDDEN.to_owned());
             }
         }
     } else {
-        changes.push(FieldChange::new(path, old, new));
+        changes.push(match holder {
+            Some((field, key)) => embedded::change(field, key, path, [old, new]),
+            None => FieldChange::new(path, old, new),
+        });
     }
 }
 

@@ -1,0 +1,182 @@
+//! Which parts must be read: those that the commit touches, and those that their objects have to do with.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use capx_manifest::{Key, Object};
+use capx_planner::model::{capi, refs};
+use capx_source::Network;
+
+use crate::discovery::{build_all, network_for};
+use crate::flux;
+use crate::part::{Fingerprint, Part, Standing};
+use crate::scent::is_cluster_api;
+use crate::side::Side;
+use crate::store::Loaded;
+
+/// A part that has been read.
+pub struct Read {
+    pub part: Part,
+    pub loaded: Loaded,
+    pub is_touched: bool,
+}
+
+impl Read {
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.loaded.iter().flat_map(|file| &file.documents).map(|document| &document.object)
+    }
+}
+
+/// The base, then the head.
+pub struct Needs<'s, 'a> {
+    sides: &'s mut [Side<'a>; 2],
+    /// For each part, once it has been looked at.
+    prints: [Vec<Fingerprint>; 2],
+    opened: [HashSet<usize>; 2],
+    read: [Vec<Read>; 2],
+}
+
+impl<'s, 'a> Needs<'s, 'a> {
+    pub fn of(sides: &'s mut [Side<'a>; 2]) -> [Vec<Read>; 2] {
+        let mut needs =
+            Self { sides, prints: Default::default(), opened: Default::default(), read: Default::default() };
+        let is_broad = needs
+            .sides
+            .iter()
+            .any(|side| !side.units.is_empty() || side.seeds.iter().any(|it| it.checkout.is_read_whole()));
+        needs.open(|_, part| {
+            let scent = part.shared.scent();
+            let matters = !is_broad || scent.has_cluster_api || scent.kinds.contains("CustomResourceDefinition");
+            part.shared.is_file() && part.is_live() && matters
+        });
+
+        if needs.opened.iter().zip(&needs.prints).all(|(opened, all)| opened.len() == all.len()) {
+            return needs.read;
+        }
+        let changed = changed(&needs.read);
+        let (of_machines, others): (Vec<&Object>, Vec<&Object>) =
+            changed.iter().partition(|object| is_cluster_api(object));
+        let is_read_by_others =
+            |it: &&&Object| it.group().is_empty() || it.group() == flux::SOURCE_GROUP || it.kind().ends_with("Secret");
+        let names = BTreeSet::from_iter(
+            others.iter().filter(is_read_by_others).filter(|it| it.kind() != "Namespace").map(|it| it.name()),
+        );
+        needs.open(|side, part| {
+            let scent = part.shared.scent();
+            (scent.has_cluster_api || scent.kinds.contains(flux::RELEASE))
+                && part.is_live()
+                && names.iter().any(|it| side.mentions(part, it))
+        });
+        if !of_machines.is_empty() {
+            needs.open_related(&of_machines);
+        }
+        needs.read
+    }
+
+    /// A part that holds a Cluster and names nothing that changed is taken to be complete in itself.
+    fn open_related(&mut self, changed: &[&Object]) {
+        let touched = self
+            .read
+            .iter()
+            .flatten()
+            .filter(|it| it.is_touched)
+            .flat_map(Read::objects)
+            .filter(|it| is_cluster_api(it));
+        let clusters =
+            touched.filter_map(|it| if it.kind() == capi::CLUSTER { Some(it.name()) } else { capi::cluster_name(it) });
+        let mut names: BTreeSet<String> =
+            clusters.chain(changed.iter().map(|it| it.name())).map(str::to_owned).collect();
+        self.open(|side, part| {
+            let scent = part.shared.scent();
+            scent.has_cluster_api
+                && part.is_live()
+                && (!scent.has_cluster() || names.iter().any(|it| side.mentions(part, it)))
+        });
+
+        let is_changed = |key: &Key| changed.iter().any(|it| it.kind() == key.kind && it.name() == key.name);
+        let classes = self.read.iter().flatten().flat_map(Read::objects).filter(|it| it.is(capi::CORE, capi::CLASS));
+        let keys = |class: &Object| refs::references(class, "").into_iter().map(|it| it.key).chain([class.key()]);
+        let reaches_any = classes.flat_map(keys).any(|key| is_changed(&key));
+        // What nothing applies may still be the rest of a cluster that the commit touches.
+        let is_doubt_touched =
+            self.read.iter().flatten().any(|it| it.is_touched && it.part.standing == Standing::Doubtful);
+        let is_candidate = |part: &Part| {
+            part.shared.scent().has_cluster_api
+                && (part.is_live() || is_doubt_touched && part.standing == Standing::Doubtful)
+        };
+        names.extend(missing(&self.read[1]));
+        self.open(|side, part| is_candidate(part) && (reaches_any || names.iter().any(|it| side.mentions(part, it))));
+        if !missing(&self.read[1]).is_empty() {
+            self.open(|_, part| is_candidate(part));
+        }
+    }
+
+    /// Reads the parts that are wanted on either side, the touched ones, and the units that those define.
+    fn open(&mut self, is_wanted: impl Fn(&Side<'_>, &Part) -> bool) {
+        loop {
+            for (side, prints) in self.sides.iter().zip(&mut self.prints) {
+                prints.extend(Vec::from_iter(side.parts[prints.len()..].iter().map(|part| side.fingerprint(part))));
+            }
+            let positions = [0, 1].into_iter().flat_map(|at| (0..self.prints[at].len()).map(move |index| (at, index)));
+            let closed = Vec::from_iter(positions.filter(|(at, index)| !self.opened[*at].contains(index)));
+            let all = self.prints.each_ref().map(HashSet::<&Fingerprint>::from_iter);
+            let wanted =
+                closed.iter().copied().filter(|&(at, index)| is_wanted(&self.sides[at], &self.sides[at].parts[index]));
+            let wanted = HashSet::<&Fingerprint>::from_iter(wanted.map(|(at, index)| &self.prints[at][index]));
+            let due = closed.iter().copied().filter_map(|(at, index)| {
+                let (part, print) = (&self.sides[at].parts[index], &self.prints[at][index]);
+                let is_touched = !all[1 - at].contains(print);
+                let network = if is_touched { Network::Allowed } else { network_for(part) };
+                (part.standing != Standing::Dormant && (is_touched || wanted.contains(print)))
+                    .then(|| (at, index, part.clone(), is_touched, network))
+            });
+            let due = Vec::from_iter(due);
+            if due.is_empty() {
+                return;
+            }
+            build_all(due.iter().map(|(.., part, _, network)| (part, *network)));
+            for (at, index, part, is_touched, network) in due {
+                let side = &mut self.sides[at];
+                let loaded = side.documents(&part, network);
+                // Discovery has followed a file's definitions already.
+                if !part.shared.is_file() {
+                    side.follow(side.definitions(&part, network));
+                }
+                self.opened[at].insert(index);
+                self.read[at].push(Read { part, loaded, is_touched });
+            }
+        }
+    }
+}
+
+/// The objects of touched parts that the other side lacks, or has otherwise.
+pub fn changed(read: &[Vec<Read>; 2]) -> Vec<Object> {
+    let [old, new] = read.each_ref().map(|side| {
+        let mut by_key: HashMap<Key, Vec<&Object>> = HashMap::new();
+        let objects = side.iter().filter(|it| it.is_touched).flat_map(Read::objects);
+        objects.for_each(|object| by_key.entry(object.key()).or_default().push(object));
+        by_key
+    });
+    let differing =
+        [(&new, &old), (&old, &new)].map(|(own, other)| own.iter().filter(|(key, it)| other.get(*key) != Some(it)));
+    let mut changed: Vec<Object> =
+        differing.into_iter().flatten().flat_map(|(_, it)| it).map(|it| Object::clone(it)).collect();
+    changed.sort_by_cached_key(Object::key);
+    changed
+}
+
+/// The names that Cluster API's objects refer to, and that no object has.
+fn missing(read: &[Read]) -> BTreeSet<String> {
+    let objects = || read.iter().flat_map(Read::objects).filter(|object| is_cluster_api(object));
+    let held: HashSet<(&str, &str)> = objects().map(|object| (object.kind(), object.name())).collect();
+    let named = |object: &Object| {
+        let cluster = object.str("spec.clusterName").map(|name| capi::cluster_key("", name));
+        Vec::from_iter(
+            refs::references(object, "").into_iter().map(|it| it.key).chain(capi::class_of(object, "")).chain(cluster),
+        )
+    };
+    objects()
+        .flat_map(named)
+        .filter(|key| !held.contains(&(key.kind.as_str(), key.name.as_str())))
+        .map(|key| key.name)
+        .collect()
+}

@@ -1,0 +1,4 @@
+kubernetesVersion: v1.33.4
+workers:
+  replicas: 6
+  instanceType: m6i.large

@@ -1,0 +1,3 @@
+kubernetesVersion: v1.33.4
+workers:
+  replicas: 2
