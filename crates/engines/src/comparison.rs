@@ -78,7 +78,7 @@ pub fn read(head: Repository) -> Result<Reading, Error> {
     build_all(side.parts.iter().filter(is_wanted).map(|part| (part, network(part))));
     let load = |part: &Part| Read { part: part.clone(), loaded: side.documents(part, network(part)), is_touched: true };
     let mut read = Vec::from_iter(side.parts.iter().filter(is_wanted).map(load));
-    failures::of_head(&read, None)?;
+    failures::of_head(&read, &[], &[])?;
     let left_out = left_out::list(&side, None, &read, &[]);
     let is_empty = [true, is_empty(&side, &read)];
     read.retain(|it| {
@@ -112,7 +112,9 @@ pub fn compare(base: Repository, head: Repository) -> Result<Reading, Error> {
     let mut sides = [base, head];
     let mut read = Needs::of(&mut sides);
 
-    let mut unseen = failures::of_head(&read[1], Some(&read[0]))?;
+    let has_old_fault = read[1].iter().any(|it| !it.is_touched && it.loaded.is_err());
+    let reached = if has_old_fault { needs::reached(&read) } else { Vec::new() };
+    let mut unseen = failures::of_head(&read[1], &read[0], &reached)?;
     unseen.extend(unseen::of_omissions(&read));
     let [old, new] = &mut read;
     unseen.extend(failures::of_base(old, new)?);

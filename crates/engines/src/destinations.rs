@@ -99,7 +99,10 @@ impl<'a> Destination<'a> {
                 continue;
             }
             if let Some((rival, applied)) = self.by_name[at].get(&name) {
-                let are_engines = matches!((company, &applied.company), (Company::Engine(..), Company::Engine(..)));
+                // A cluster that is also applied to itself has been pivoted, and is still one cluster.
+                let is_other_engine =
+                    |it: &Company| matches!(it, Company::Engine(_, target, _) if !target.contains(object.name()));
+                let are_engines = is_other_engine(company) && is_other_engine(&applied.company);
                 // Between plain files, a second definition that is new is a mistake, which the planner refuses.
                 let is_mistake =
                     at == 1 && matches!((company, &applied.company), (Company::Files(_), Company::Files(_)));

@@ -11,6 +11,7 @@ use capx_source::{Form, Network, SourceFile};
 use rayon::prelude::*;
 
 use crate::opaque::Obstacle;
+use crate::ownership::BOOTSTRAP_SOURCE;
 use crate::part::{Part, Standing};
 use crate::scent::Scent;
 use crate::side::{Side, sniff};
@@ -163,7 +164,10 @@ impl Side<'_> {
             let first = self.parts.len();
             for definition in Vec::from_iter(pending.extract_if(.., |it| is_last || !is_release(it))) {
                 let object = &definition.document.object;
-                if !self.known.insert((definition.target.clone(), object.key())) {
+                // One Flux has one `flux-system`, however many kustomizations include it.
+                let own = flux::stated_path(object).filter(|_| object.name() == BOOTSTRAP_SOURCE).map(from_top);
+                let installation = own.unwrap_or_else(|| definition.target.installation.clone());
+                if !self.known.insert((Target { installation, ..definition.target.clone() }, object.key())) {
                     continue;
                 }
                 let content = match object.kind() {

@@ -10,6 +10,7 @@ use capx_source::{Error as SourceError, Form, Omission};
 use crate::Error;
 use crate::needs::Read;
 use crate::part::{Part, Standing};
+use crate::scent::Scent;
 
 /// The part of the other side that is, or was, the same.
 pub fn counterpart<'r>(own: &Part, others: &'r [Read]) -> Option<&'r Read> {
@@ -45,31 +46,53 @@ fn is_garbled_in(directories: &HashSet<&Path>, part: &Part, error: &SourceError)
         && part.path().parent().is_some_and(|it| directories.contains(it))
 }
 
-/// Fails where the head has an error of the user's in what machines are made from. Without a base, all is new.
-pub fn of_head(head: &[Read], base: Option<&[Read]>) -> Result<Vec<Unseen>, Error> {
+enum Consequence {
+    /// The user's mistake, in what machines are made from.
+    Error,
+    Inexact,
+    LeftOut,
+}
+
+/// `reached` are the names that the commit's edits reach.
+fn consequence(
+    own: &Read,
+    error: &SourceError,
+    before: Option<&Read>,
+    is_beside: bool,
+    reached: &[String],
+) -> Consequence {
+    let part = &own.part;
+    let scents = || [part].into_iter().chain(before.map(|it| &it.part)).map(|it| it.shared.scent());
+    let may_reach = scents().any(Scent::may_reach_machines);
+    // The top of a repository may have a kustomization that is none of the clusters' business.
+    let is_named =
+        part.standing == Standing::Named && (part.shared.is_file() || may_reach || !part.checkout.is_read_whole());
+    let lacks_program = matches!(error, SourceError::NoHelm { .. } | SourceError::NoKustomize { .. });
+    let is_new_fault = own.is_touched && before.is_none_or(|it| it.loaded.is_ok());
+    let is_of_defaults = part.unit.is_none() && part.shared.piece.form() == Form::Chart;
+    let is_excused = !part.shared.is_file() && is_sealed_off(part, error) || is_of_defaults || !part.is_live();
+    if is_named || may_reach && lacks_program || (may_reach || is_beside) && is_new_fault && !is_excused {
+        return Consequence::Error;
+    }
+    let matters = match own.is_touched {
+        true => may_reach || is_sealed_off(part, error) || scents().any(Scent::may_install_charts),
+        false => part.shared.scent().has_machines() && reached.iter().any(|it| part.shared.piece.text().contains(it)),
+    };
+    if matters { Consequence::Inexact } else { Consequence::LeftOut }
+}
+
+/// Without a base, all is new.
+pub fn of_head(head: &[Read], base: &[Read], reached: &[String]) -> Result<Vec<Unseen>, Error> {
     let (beside_machines, mut unseen) = (directories_with_machines(head), Vec::new());
-    for Read { part, loaded, is_touched } in head {
+    for own @ Read { part, loaded, .. } in head {
         let Err(error) = loaded else { continue };
-        let before = base.and_then(|base| counterpart(part, base));
-        let may_reach =
-            [part].into_iter().chain(before.map(|it| &it.part)).any(|it| it.shared.scent().may_reach_machines());
-        let is_beside = is_garbled_in(&beside_machines, part, error);
-        let is_new_fault = *is_touched && before.is_none_or(|it| it.loaded.is_ok());
-        let is_of_defaults = part.unit.is_none() && part.shared.piece.form() == Form::Chart;
-        let is_excused = !part.shared.is_file() && is_sealed_off(part, error) || is_of_defaults || !part.is_live();
-        let lacks_program = matches!(**error, SourceError::NoHelm { .. } | SourceError::NoKustomize { .. });
-        // The top of a repository may have a kustomization that is none of the clusters' business.
-        let is_named =
-            part.standing == Standing::Named && (part.shared.is_file() || may_reach || !part.checkout.is_read_whole());
-        if is_named || may_reach && lacks_program || (may_reach || is_beside) && is_new_fault && !is_excused {
-            return Err(error.clone().into());
-        }
-        if base.is_some()
-            && (may_reach || *is_touched && is_sealed_off(part, error))
-            && (*is_touched || part.unit.is_some() || !part.shared.is_file() && part.is_live())
-        {
-            let fix = "Mend it. If it makes no machines, list it in .capxignore.";
-            unseen.push(Unseen::new(part.name(), format!("it cannot be read: {error}"), fix));
+        match consequence(own, error, counterpart(part, base), is_garbled_in(&beside_machines, part, error), reached) {
+            Consequence::Error => return Err(error.clone().into()),
+            Consequence::Inexact => {
+                let fix = "Mend it. If it makes no machines, list it in .capxignore.";
+                unseen.push(Unseen::new(part.name(), format!("it cannot be read: {error}"), fix));
+            }
+            Consequence::LeftOut => {}
         }
     }
     Ok(unseen)
@@ -87,7 +110,8 @@ pub fn of_base(base: &mut Vec<Read>, head: &[Read]) -> Result<Vec<Unseen>, Error
         let inside = head.iter().filter(|it| part.shared.is_file() && it.part.path().starts_with(part.path()));
         let mut after = Vec::from_iter(inside.chain(counterpart(part, head)));
         after.dedup_by(|left, right| std::ptr::eq(*left, *right));
-        let may_reach = after.iter().map(|it| &it.part).chain([part]).any(|it| it.shared.scent().may_reach_machines());
+        let mut scents = after.iter().map(|it| &it.part).chain([part]).map(|it| it.shared.scent());
+        let may_reach = scents.any(|it| it.may_reach_machines() || it.may_install_charts());
         let is_told = !after.is_empty() && after.iter().all(|it| it.loaded.is_err());
         if (may_reach || is_sealed_off(part, error) || is_garbled_in(&beside_machines, part, error)) && !is_told {
             let fix = "Give as --base the last commit that was applied.";

@@ -89,18 +89,15 @@ impl<'s, 'a> Needs<'s, 'a> {
             let scent = part.shared.scent();
             scent.has_cluster_api
                 && part.is_live()
-                && (!scent.has_cluster() || names.iter().any(|it| side.mentions(part, it)))
+                && (scent.has_machines() && !scent.has_cluster() || names.iter().any(|it| side.mentions(part, it)))
         });
 
-        let is_changed = |key: &Key| changed.iter().any(|it| it.kind() == key.kind && it.name() == key.name);
-        let classes = self.read.iter().flatten().flat_map(Read::objects).filter(|it| it.is(capi::CORE, capi::CLASS));
-        let keys = |class: &Object| refs::references(class, "").into_iter().map(|it| it.key).chain([class.key()]);
-        let reaches_any = classes.flat_map(keys).any(|key| is_changed(&key));
+        let reaches_any = reached_classes(&self.read, changed).next().is_some();
         // What nothing applies may still be the rest of a cluster that the commit touches.
         let is_doubt_touched =
             self.read.iter().flatten().any(|it| it.is_touched && it.part.standing == Standing::Doubtful);
         let is_candidate = |part: &Part| {
-            part.shared.scent().has_cluster_api
+            part.shared.scent().has_machines()
                 && (part.is_live() || is_doubt_touched && part.standing == Standing::Doubtful)
         };
         names.extend(missing(&self.read[1]));
@@ -125,7 +122,9 @@ impl<'s, 'a> Needs<'s, 'a> {
             let due = closed.iter().copied().filter_map(|(at, index)| {
                 let (part, print) = (&self.sides[at].parts[index], &self.prints[at][index]);
                 let is_touched = !all[1 - at].contains(print);
-                let network = if is_touched { Network::Allowed } else { network_for(part) };
+                let may_differ =
+                    is_touched && part.shared.has_remote_base() && !keeps_remote_objects(part, &self.sides[1 - at]);
+                let network = if may_differ { Network::Allowed } else { network_for(part) };
                 (part.standing != Standing::Dormant && (is_touched || wanted.contains(print)))
                     .then(|| (at, index, part.clone(), is_touched, network))
             });
@@ -162,6 +161,30 @@ pub fn changed(read: &[Vec<Read>; 2]) -> Vec<Object> {
         differing.into_iter().flatten().flat_map(|(_, it)| it).map(|it| Object::clone(it)).collect();
     changed.sort_by_cached_key(Object::key);
     changed
+}
+
+fn reached_classes<'r>(read: &'r [Vec<Read>; 2], changed: &'r [&Object]) -> impl Iterator<Item = &'r Object> {
+    let is_changed = |key: Key| changed.iter().any(|it| it.kind() == key.kind && it.name() == key.name);
+    let classes = read.iter().flatten().flat_map(Read::objects).filter(|it| it.is(capi::CORE, capi::CLASS));
+    classes.filter(move |class| {
+        refs::references(class, "").into_iter().map(|it| it.key).chain([class.key()]).any(is_changed)
+    })
+}
+
+/// The names of Cluster API's objects that the commit edits, and of the classes that use those.
+pub fn reached(read: &[Vec<Read>; 2]) -> Vec<String> {
+    let changed = changed(read);
+    let versions = changed.chunk_by(|left, right| left.key() == right.key()).filter(|versions| versions.len() > 1);
+    let edited = Vec::from_iter(versions.map(|versions| &versions[0]).filter(|it| is_cluster_api(it)));
+    edited.iter().copied().chain(reached_classes(read, &edited)).map(|it| it.name().to_owned()).collect()
+}
+
+/// What is remote comes out the same if only local resources are edited, so it need not be fetched.
+fn keeps_remote_objects(part: &Part, other: &Side<'_>) -> bool {
+    let (piece, is_same_place) = (&part.shared.piece, |it: &&Part| it.path() == part.path());
+    let copies_fields = ["replacements", "vars:"].iter().any(|it| piece.text().contains(it));
+    let settings = piece.settings_id().filter(|_| !copies_fields);
+    settings.is_some() && other.parts.iter().filter(is_same_place).any(|it| it.shared.piece.settings_id() == settings)
 }
 
 /// The names that Cluster API's objects refer to, and that no object has.

@@ -14,7 +14,7 @@ use crate::unit::from_top;
 use crate::{argocd, flux};
 
 /// What `flux bootstrap` calls the repository that it is run on.
-const BOOTSTRAP_SOURCE: &str = "flux-system";
+pub const BOOTSTRAP_SOURCE: &str = "flux-system";
 
 #[derive(Clone, Copy)]
 pub enum Revision<'a> {

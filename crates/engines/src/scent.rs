@@ -60,6 +60,16 @@ impl Scent {
         self.has_cluster_api && self.kinds.contains(capi::CLUSTER)
     }
 
+    /// Unlike what only installs a provider, or grants rights to its objects.
+    pub fn has_machines(&self) -> bool {
+        let ends = [capi::CLUSTER, capi::CLASS, capi::DEPLOYMENT, "MachinePool", "ControlPlane", "Template"];
+        self.has_cluster_api && self.kinds.iter().any(|kind| ends.iter().any(|end| kind.ends_with(end)))
+    }
+
+    pub fn may_install_charts(&self) -> bool {
+        [flux::RELEASE, "HelmChart", "OCIRepository"].iter().any(|kind| self.kinds.contains(*kind))
+    }
+
     pub fn may_reach_machines(&self) -> bool {
         self.has_cluster_api || self.defines_units
     }

@@ -173,3 +173,22 @@ fn what_writes_builds_files_above_and_local_dependencies_within_the_repository()
     repository.write("app/kustomization.yaml", format!("resources: [{}]\n", outside.path("note.yaml").display()));
     repository.capx("render -f app").fails_with("kustomize failed");
 }
+
+#[test]
+fn a_broken_kustomization_matters_only_if_it_may_make_machines_from_what_the_commit_edits() {
+    let repository = Workspace::repository("clusterclass");
+    repository.write("broken/cluster.yaml", repository.read("cluster.yaml").replace("demo", "other"));
+    repository.copy(&shipped("examples/flux/apps/cert-manager/release.yaml"), "broken/release.yaml");
+    repository.write("broken/kustomization.yaml", "resources: [cluster.yaml, release.yaml, gone.yaml]\n");
+    repository.commit();
+    repository.edit("cluster.yaml", "v1.33.4", "v1.33.5");
+    repository.counts_exactly(2);
+    repository.commit();
+    repository.write("templates.yaml", repository.read("templates.yaml").replace("ami-1e749f67", "ami-2"));
+    repository.counts(2, None).says("broken: it cannot be read");
+
+    repository.write("broken/kustomization.yaml", "resources: [release.yaml, gone.yaml]\n");
+    repository.commit();
+    repository.edit("broken/release.yaml", "1.18.2", "1.19.0");
+    repository.counts(0, None);
+}

@@ -34,7 +34,7 @@ impl Apply {
     pub fn changes(&self) -> Vec<FieldChange> {
         let Some(live) = &self.live else { return Vec::new() };
         let [old, new] = [live, &self.after].map(|object| {
-            let mut object = Object::clone(object);
+            let mut object = fields::without_owners(object);
             keys::BOOKKEEPING.iter().for_each(|key| drop(object.remove_annotation(key)));
             object
         });

@@ -52,17 +52,17 @@ pub fn against_base(
             wanted.extend(before.get(head.subject(index)).into_iter().flat_map(|old| with_class(&base, *old)));
         }
     }
-    let running = Vec::from_iter(rollouts(&base, &wanted).into_iter().map(|(_, rollout)| rollout));
-    let mut committed = rollouts(&head, &wanted);
-    committed.iter_mut().for_each(|(group, rollout)| rollout.suspects.extend(overwritten(head.subject(*group))));
     let schemas = Arc::new(Schemas::of(options.crds.iter().chain(head.documents.iter().copied()).map(|it| &it.object)));
     let mut server = Snapshot::default();
     server.schemas = Some(schemas.clone());
-    let model = settle_on(server, &running, options.settings, options.now);
+    let running = || Vec::from_iter(rollouts(&base, &wanted).into_iter().map(|(_, rollout)| rollout));
+    let (model, mut committed) =
+        rayon::join(|| settle_on(server, &running(), options.settings, options.now), || rollouts(&head, &wanted));
+    committed.iter_mut().for_each(|(group, rollout)| rollout.suspects.extend(overwritten(head.subject(*group))));
     let mut report =
         report(&head, committed, &model, |all| forecast_on_model(all, &model, options.settings, options.now));
     // Freeing a fleet's objects takes a tenth of the time of planning it.
-    rayon::spawn(move || drop((model, running)));
+    rayon::spawn(move || drop(model));
     report.classes.iter_mut().for_each(|class| explain_templates(class, &base, &head));
     report.unseen = classes_without_clusters(&report, &head);
 

@@ -80,6 +80,7 @@ pub(super) fn report(
         report.unresolved_variables.extend(rollout.spec.objects.iter().flat_map(unresolved));
         if entry.key.kind == capi::CLASS { report.classes.push(entry) } else { report.clusters.push(entry) }
     }
+    rayon::spawn(move || drop(rollouts));
     let duplicates = validate::duplicates(&head.pick(&head.parts.pass_through), head.namespace);
     report.refusals = duplicates.into_iter().map(Located::from).collect();
     report

@@ -150,7 +150,7 @@ impl Chart {
         let Values { arguments, files, post_renderers } = &*self.values;
         let files: Option<Vec<_>> = files.iter().map(|bytes| ContentId::of(bytes)).collect();
         files.map_or(Ok(None), |files| {
-            self.inputs.id(tree, &format!("chart {arguments:?} {files:?} {post_renderers:?}"))
+            self.inputs.id(tree, &format!("chart {arguments:?} {files:?} {post_renderers:?}"), |_| true)
         })
     }
 

@@ -93,9 +93,9 @@ impl Inputs {
     }
 
     /// `settings` stands for whatever else decides the output.
-    pub fn id(&self, tree: &Tree, settings: &str) -> Result<Option<ContentId>, Error> {
+    pub fn id(&self, tree: &Tree, settings: &str, counts: impl Fn(&Path) -> bool) -> Result<Option<ContentId>, Error> {
         let mut summary = settings.to_owned();
-        for input in &self.files {
+        for input in self.files.iter().filter(|input| counts(&input.file.real)) {
             let Some(id) = tree.id(&input.file)? else { return Ok(None) };
             summary.push_str(&format!("\0{}\0{id}", input.reference));
         }

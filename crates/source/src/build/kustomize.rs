@@ -77,8 +77,17 @@ impl Kustomization {
 
     /// Takes what is remote to stay the same.
     pub fn local_id(&self, tree: &Tree) -> Result<Option<ContentId>, Error> {
+        self.inputs.id(tree, &self.own_settings(), |_| true)
+    }
+
+    pub fn settings_id(&self, tree: &Tree) -> Result<Option<ContentId>, Error> {
+        let resources: HashSet<&Path> = self.resources.iter().map(|file| file.real.as_path()).collect();
+        self.inputs.id(tree, &self.own_settings(), |file| !resources.contains(file))
+    }
+
+    fn own_settings(&self) -> String {
         let own = self.settings.first().filter(|own| own.is_rewritten).map(|own| own.value.to_string());
-        self.inputs.id(tree, &format!("kustomization {}", own.unwrap_or_default()))
+        format!("kustomization {}", own.unwrap_or_default())
     }
 
     /// The output, and the objects in it.

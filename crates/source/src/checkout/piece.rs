@@ -61,6 +61,12 @@ impl Piece {
         }
     }
 
+    /// For a kustomization: as its id, but without the manifests that it lists.
+    pub fn settings_id(&self) -> Option<ContentId> {
+        let Item::Kustomization(kustomization) = &self.entry.item else { return None };
+        kustomization.settings_id(&self.entry.tree).ok()?
+    }
+
     pub fn fault(&self) -> Option<&Arc<Error>> {
         self.fault.as_ref()
     }

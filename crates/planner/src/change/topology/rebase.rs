@@ -11,6 +11,7 @@ use crate::model::capi;
 use crate::model::notice::{Refusal, RefusalKind};
 use crate::model::refs::{self, BOOTSTRAP, INFRASTRUCTURE};
 use crate::model::topology::{Topology, Worker};
+use crate::model::value::fields::without_owners;
 use crate::observe::MachineGroup;
 
 pub struct Rebase<'a> {
@@ -36,8 +37,8 @@ fn evaluation(basis: Basis<'_>, cluster: Object, class: Option<Arc<Object>>) -> 
 impl<'a> Rebase<'a> {
     /// `is_stored` tells whether `after` comes from the server, with the variables that it keeps and adds.
     pub fn of_write(basis: Basis<'a>, live: &Object, after: &Object, is_stored: bool) -> Self {
-        let old = evaluation(basis, live.clone(), basis.state.class_of(live));
-        let mut after = after.clone();
+        let old = evaluation(basis, without_owners(live), basis.state.class_of(live));
+        let mut after = without_owners(after);
         if !is_stored {
             variables::keep_stored(&mut after, &old.cluster, last_applied(live).as_ref());
         }

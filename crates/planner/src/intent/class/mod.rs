@@ -83,7 +83,8 @@ impl Desired {
 impl Evaluation {
     pub fn new(mut cluster: Object, blueprint: Option<Blueprint>) -> Self {
         blueprint.iter().for_each(|blueprint| variables::fill_defaults(&mut cluster, &blueprint.class));
-        let mut variables = json!({BUILTIN: {"cluster": builtins::of_cluster(&cluster)}});
+        let mut variables = Value::Null;
+        variables[BUILTIN]["cluster"] = builtins::of_cluster(&cluster);
         variables::lay_over(&mut variables, cluster.items("spec.topology.variables"));
         Self { cluster, blueprint, variables }
     }

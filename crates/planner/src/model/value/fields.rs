@@ -24,7 +24,7 @@ pub fn subtree<'a>(fields: &'a Value, path: &str) -> &'a Value {
 }
 
 fn child<'a>(fields: &'a Value, key: &str) -> &'a Value {
-    &fields[format!("f:{key}")]
+    &fields[["f:", key].concat()]
 }
 
 pub fn owned_at<'a>(live: &'a Object, path: &str) -> &'a Value {
@@ -149,7 +149,7 @@ pub fn applied_at(live: &Object) -> Option<Timestamp> {
 
 /// What a server-side apply of `manifest` gives, short of defaults, webhooks and conversion.
 pub fn predict(manifest: &Object, live: Option<&Object>) -> Object {
-    let mut after = live.cloned().unwrap_or_default();
+    let mut after = live.map(without_owners).unwrap_or_default();
     if let Some(live) = live {
         if live.api_version() != manifest.api_version() {
             after.remove("spec");
@@ -162,10 +162,20 @@ pub fn predict(manifest: &Object, live: Option<&Object>) -> Object {
     for path in ["f:apiVersion", "f:kind", "f:metadata.f:name", "f:metadata.f:namespace"] {
         owned.remove(path);
     }
-    let entry =
-        json!({"manager": MANAGER, "operation": "Apply", "apiVersion": manifest.api_version(), "fieldsV1": owned});
-    after.set("metadata.managedFields", json!([entry]));
+    let mut entry = json!({"manager": MANAGER, "operation": "Apply", "apiVersion": manifest.api_version()});
+    entry["fieldsV1"] = owned.0;
+    after.set("metadata.managedFields", vec![entry]);
     after
+}
+
+/// A copy without `managedFields`, which is as large as all the rest.
+pub(crate) fn without_owners(live: &Object) -> Object {
+    let metadata = live.0["metadata"].as_object().into_iter().flatten().filter(|(key, _)| *key != "managedFields");
+    let mut metadata = Some(metadata.map(|(key, it)| (key.clone(), it.clone())).collect::<Value>());
+    let copy = |(key, it): (&String, &Value)| {
+        (key.clone(), metadata.take_if(|_| key == "metadata").unwrap_or_else(|| it.clone()))
+    };
+    Object(live.0.as_object().into_iter().flatten().map(copy).collect())
 }
 
 fn drop_unstated(live: &mut Value, stated: &Value, owned: &Value) {
@@ -192,6 +202,6 @@ fn overlay(base: &mut Value, top: &Value) {
 
 fn field_set(value: &Value) -> Value {
     Value::Object(
-        value.as_object().into_iter().flatten().map(|(key, it)| (format!("f:{key}"), field_set(it))).collect(),
+        value.as_object().into_iter().flatten().map(|(key, it)| (["f:", key].concat(), field_set(it))).collect(),
     )
 }
