@@ -69,6 +69,6 @@ fn a_chained_upgrade_and_a_deferred_pool_replace_what_was_planned() {
         (["v1.32.1", VERSION, "v1.34.1"].map(String::from).into(), vec!["v1.32.1".into()])
     );
 
-    edit_pool(&s, 1, "metadata", json!({"labels": {"released": "yes"}}));
+    edit_pool(&s, 1, "metadata", json!({"labels": {"team": "red"}}));
     s.commit_as_planned("Release the pool", Effect::replaces(&[(&b, 1)]));
 }

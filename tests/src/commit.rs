@@ -38,7 +38,11 @@ impl Effect {
             (step["object"]["name"].as_str().unwrap().to_owned(), step["machines"]["count"].as_u64().unwrap() as usize)
         });
         let replaced: Vec<_> = replaced.filter(|(_, count)| *count > 0).collect();
-        assert_eq!(plan["summary"]["machinesReplaced"], replaced.iter().map(|(_, count)| count).sum::<usize>());
+        assert_eq!(
+            plan["summary"]["machinesReplaced"],
+            replaced.iter().map(|(_, count)| count).sum::<usize>(),
+            "{plan}"
+        );
         Self { replaced, bastions_recreated: plan["summary"]["bastionsRecreated"].as_u64().unwrap() as usize }
     }
 
