@@ -20,4 +20,12 @@ data:
       Refused = "Degraded",
       Stalled = "Degraded",
     }
+    -- A wait for a window, an approval or an earlier wave can last for days.
+    local lasting = {Window = true, Freeze = true, Approval = true, Soak = true, Fleet = true}
+    local steps = status.steps or {}
+    for index = 1, #steps do
+      if lasting[((steps[index].status or {}).wait or {})["for"] or ""] then
+        health.Waiting = "Healthy"
+      end
+    end
     return {status = health[status.state] or "Progressing", message = status.message or status.state}

@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    adopt, apply, check, completion, gc, install, plan, rebalance, recreate, release, render, resume, status, suspend,
-    wrap,
+    adopt, apply, approve, check, completion, gc, install, plan, rebalance, recreate, release, render, resume, status,
+    suspend, wrap,
 };
 use crate::live;
 
@@ -45,14 +45,20 @@ pub enum Command {
     ///
     /// It can be interrupted at any point and run again. Exits 1 when something is refused, stalls or is left waiting.
     Apply(apply::Apply),
+    /// Show the change that waits in a cluster, and agree to it
+    ///
+    /// The approval records who gave it, and holds for this change only. Exits 1, and approves nothing, when a change is
+    /// refused or does not come from --revision.
+    Approve(approve::Approve),
     /// Stop capx's writes to a cluster, until `resume`
     ///
-    /// It outlasts syncs and restarts. Cluster API carries on with what it has been given, unless --pause stops it.
+    /// It outlasts syncs and restarts. Cluster API carries on with what it has been given, unless --halt or --pause
+    /// stops it.
     Suspend(suspend::Suspend),
     /// Show what a suspended or waiting cluster is about to do, and let it go ahead
     ///
     /// For a named cluster it also agrees to the replacements that capx found at first sight, to an edit that an
-    /// earlier wave gave up, or to creating anew what has vanished. --all only lifts suspensions.
+    /// earlier wave gave up, or to creating anew what has vanished. --all and -l only lift suspensions.
     Resume(resume::Resume),
     /// Protect running clusters from being pruned, and report whether capx would roll anything
     ///

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use capx_manifest::{Document, Object};
+use capx_planner::model::rollout::Rollout;
 use capx_planner::model::schema::Schemas;
 use capx_planner::model::selector::LabelSelector;
 use capx_source::{HelmOptions, Listing, Options};
@@ -78,7 +79,7 @@ impl Crds {
     }
 }
 
-#[derive(Clone, Debug, Args)]
+#[derive(Clone, Debug, Default, Args)]
 pub struct Selection {
     /// Only the Clusters with these labels, such as env=staging or 'tier in (a,b)'
     #[arg(short = 'l', long, value_name = "SELECTOR")]
@@ -88,5 +89,16 @@ pub struct Selection {
 impl Selection {
     pub fn selects(&self, object: &Object) -> bool {
         self.selector.as_ref().is_none_or(|selector| selector.matches(object))
+    }
+
+    /// By the live Cluster, or before there is one by the Cluster that its ClusterRollout holds.
+    pub fn selects_cluster(&self, live: Option<&Object>, stored: Option<&Object>) -> bool {
+        let stated = || Rollout::from_object(stored?).ok().filter(Rollout::is_of_cluster)?.subject().cloned();
+        self.selector.is_none() || live.cloned().or_else(stated).is_some_and(|cluster| self.selects(&cluster))
+    }
+
+    /// What follows "Cluster" in a message.
+    pub fn wording(&self) -> String {
+        self.selector.as_ref().map(|selector| format!(" with {selector}")).unwrap_or_default()
     }
 }

@@ -43,6 +43,7 @@ fn run(Cli { command, connection }: Cli, ui: &Ui) -> Result<Outcome> {
         Command::Install(command) => command.run(namespace, ui),
         Command::Status(command) => connection.run(|management| command.run(management, ui)),
         Command::Apply(command) => connection.run(|management| command.run(management, ui)),
+        Command::Approve(command) => connection.run(|management| command.run(management, ui)),
         Command::Suspend(command) => connection.run(|management| command.run(management, ui)),
         Command::Resume(command) => connection.run(|management| command.run(management, ui)),
         Command::Adopt(command) => connection.run(|management| command.run(management, ui)),

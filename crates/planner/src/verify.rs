@@ -274,7 +274,8 @@ impl Claim<'_> {
     /// Whether it replaces machines for a step that waits for another cluster.
     fn passes_a_held_step(&self, write: &Action) -> bool {
         let waits = |step: &Step| {
-            matches!(&step.status, StepStatus::Waiting { wait: Wait::Fleet { .. } | Wait::GivenUp { .. } })
+            let StepStatus::Waiting { wait } = &step.status else { return false };
+            matches!(wait, Wait::Fleet { .. } | Wait::GivenUp { .. } | Wait::Soak { .. })
         };
         rolls(write) && self.steps.iter().any(|it| it.object == write.key() && replaces_now(it) && waits(it))
     }

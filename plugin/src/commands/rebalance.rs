@@ -18,6 +18,9 @@ pub struct Rebalance {
     /// The Cluster whose control plane is to be evened out
     #[arg(value_name = "CLUSTER")]
     name: String,
+    /// Start outside the Cluster's window, in a freeze and before earlier waves have soaked
+    #[arg(long)]
+    now: bool,
     /// Only show which machines would be replaced
     #[arg(long)]
     dry_run: bool,
@@ -27,11 +30,12 @@ impl Rebalance {
     pub async fn run(self, management: Management, ui: &Ui) -> Result<Outcome> {
         let settings = Settings::default();
         let subject = Subject::read(&management, &self.name, &settings, true).await?;
-        let Rebalancing { control_plane, spread, proposal, .. } = match subject.ask(|it, _| it.rebalance()).await? {
-            Ok(Some(rebalancing)) => rebalancing,
-            Ok(None) => return refuse(ui, format!("{} has no control plane", subject.cluster.key())),
-            Err(why) => return refuse(ui, why),
-        };
+        let Rebalancing { control_plane, spread, proposal, .. } =
+            match subject.ask(|it, _| it.immediate(self.now).rebalance()).await? {
+                Ok(Some(rebalancing)) => rebalancing,
+                Ok(None) => return refuse(ui, format!("{} has no control plane", subject.cluster.key())),
+                Err(why) => return refuse(ui, why),
+            };
         let (proposal, answer) = match proposal {
             Ok(proposal) => proposal,
             Err(even @ NoRebalance::Even) => {

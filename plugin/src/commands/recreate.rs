@@ -39,6 +39,9 @@ pub struct Bastion {
     /// The Cluster whose bastion is to be replaced
     #[arg(value_name = "CLUSTER")]
     name: String,
+    /// Start outside the Cluster's window, in a freeze and before earlier waves have soaked
+    #[arg(long)]
+    now: bool,
     /// Stop waiting after this long [default: no limit]
     #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
     timeout: Option<SignedDuration>,
@@ -109,6 +112,7 @@ impl Bastion {
         let subject = Subject::read(management, &self.name, settings, !is_requested).await?;
         let (cluster, stored) = (&subject.cluster, subject.stored.as_ref());
         let next = subject.ask(|request, observed| {
+            let request = request.immediate(self.now || is_requested);
             let site = bastion::find(cluster, observed, &settings.bastions)
                 .ok_or_else(|| format!("{} has no bastion; for another provider's, give --config", cluster.key()))?;
             let following = follow(request, &site, stored);

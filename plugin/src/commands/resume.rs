@@ -7,6 +7,8 @@ use capx_planner::model::observed::Observed;
 use capx_planner::model::rollout::{self, Rollout};
 use capx_planner::model::state::State;
 use capx_planner::model::step::{Step, StepStatus};
+use capx_planner::model::suspension::Suspension;
+use capx_planner::model::text::list_names;
 use capx_planner::model::wait::Wait;
 use capx_planner::model::{capi, keys};
 use capx_planner::output::Plan;
@@ -17,10 +19,9 @@ use jiff::Timestamp;
 
 use crate::error::{Outcome, Result};
 use crate::live::connection::Management;
-use crate::live::suspension::mark;
-use crate::live::suspension::target::{AT_ONCE, Choice, Target};
+use crate::live::target::{AT_ONCE, Choice, Target};
 use crate::live::text::{self, Node, Text};
-use crate::live::{describe, fleet, scope};
+use crate::live::{describe, fleet, scope, suspension};
 use crate::settings::SettingsArgs;
 use crate::ui::{Tone, Ui};
 
@@ -37,22 +38,32 @@ pub struct Resume {
 
 struct Decision<'a> {
     target: &'a Target,
+    /// Its MachineDeployments that `suspend --halt` paused.
+    halted: Vec<&'a Object>,
     plan: Option<Plan>,
     /// The steps once its questions are answered.
     steps: Vec<Step>,
-    /// Agreeing to what capx asks takes the cluster's name: `--all` only lifts suspensions.
+    /// Agreeing to what capx asks takes the cluster's name: `--all` and `-l` only lift suspensions.
     is_named: bool,
 }
 
 impl Resume {
     pub async fn run(self, management: Management, ui: &Ui) -> Result<Outcome> {
-        let is_named = !self.choice.all;
+        let is_named = self.choice.name.is_some();
         let mut targets = self.choice.targets(&management).await?;
         targets.retain(|target| is_named || target.is_suspended() || may_ask(target));
+        let is_halted = targets.iter().flat_map(|it| &it.cluster).filter_map(Suspension::of).any(|it| it.halted);
+        let pools = suspension::list_pools(&management.api, self.choice.namespace(&management), is_halted).await?;
         let plans = self.plan(&management.api, &targets).await?;
         let decisions = targets.iter().zip(plans).map(|(target, plans)| {
             let (plan, steps) = plans.unzip();
-            Decision { target, plan, steps: steps.unwrap_or_default(), is_named }
+            Decision {
+                target,
+                halted: suspension::halted(target, &pools).collect(),
+                plan,
+                steps: steps.unwrap_or_default(),
+                is_named,
+            }
         });
         let decisions: Vec<Decision<'_>> = decisions.collect();
         text::print(ui, decisions.iter().flat_map(|decision| decision.describe().lines()))?;
@@ -65,7 +76,14 @@ impl Resume {
         }
         let writes = stream::iter(resumed).map(|patches| write(&management.api, patches));
         writes.buffer_unordered(AT_ONCE).try_collect::<()>().await?;
-        ui.note(Text::new(Tone::Good, if is_named { "Resumed.".into() } else { format!("Resumed {count}.") }).into());
+        let unpaused = decisions.iter().filter(|it| it.lifts_pause()).map(|it| &it.target.subject);
+        let unpaused = Vec::from_iter(unpaused.map(|key| format!("{}/{}", key.namespace, key.name)));
+        let ending = match unpaused.len() {
+            _ if is_named => "Resumed.".to_owned(),
+            0 => format!("Resumed {count}."),
+            _ => format!("Resumed {count}, and lifted the pauses of {}.", unpaused.join(", ")),
+        };
+        ui.note(Text::new(Tone::Good, ending).into());
         Ok(Outcome::Success)
     }
 
@@ -81,7 +99,7 @@ impl Resume {
             let plan_one = |rollout: &Rollout| {
                 let asking = plan(rollout, context);
                 let mut answered = rollout.clone();
-                answered.resumed = asking.resume_token.clone().filter(|_| !self.choice.all);
+                answered.resumed = asking.resume_token.clone().filter(|_| self.choice.name.is_some());
                 let steps =
                     if answered.resumed.is_some() { plan(&answered, context).steps } else { asking.steps.clone() };
                 (asking, steps)
@@ -108,6 +126,10 @@ impl Decision<'_> {
         self.plan.as_ref()?.resume_token.as_deref()
     }
 
+    fn lifts_pause(&self) -> bool {
+        !self.halted.is_empty() || self.target.cluster.as_ref().is_some_and(suspension::has_paused)
+    }
+
     /// A Cluster that capx has never seen, whose manifests only the next `apply` knows.
     fn unseen(&self) -> Option<&Object> {
         let is_free = self.is_named && self.target.rollout.is_none() && !self.target.is_suspended();
@@ -119,8 +141,14 @@ impl Decision<'_> {
         let Target { cluster, rollout, .. } = self.target;
         let agreed = rollout.as_ref().zip(self.token().filter(|_| self.is_named));
         let agreed = agreed.or(self.unseen().map(|cluster| (cluster, keys::RESUMED_ANY)));
-        let agreement = agreed.map(|(object, token)| (object, mark::annotate(keys::RESUMED, token)));
-        let lifts = rollout.iter().chain(cluster).filter_map(|object| Some((object, mark::lift(object)?)));
+        let agreement = agreed.map(|(object, token)| (object, suspension::annotate(keys::RESUMED, token)));
+        let lifts = self
+            .halted
+            .iter()
+            .copied()
+            .chain(rollout)
+            .chain(cluster)
+            .filter_map(|object| Some((object, suspension::lift(object)?)));
         agreement.into_iter().chain(lifts).collect()
     }
 
@@ -133,20 +161,23 @@ impl Decision<'_> {
             }
             step
         });
-        let unpauses = cluster.as_ref().is_some_and(mark::has_paused);
+        let unpauses = cluster.as_ref().is_some_and(suspension::has_paused);
+        let halted = Vec::from_iter(self.halted.iter().map(|pool| pool.name()));
         let stays_paused = cluster.as_ref().is_some_and(|cluster| {
             if unpauses { cluster.annotation(capi::PAUSED).is_some() } else { capi::is_paused(cluster) }
         });
         Node::from(Text::new(Tone::Heading, subject))
             .with(self.summary())
             .with(unpauses.then(|| Text::plain("unpause it: Cluster API carries on")))
+            .with((!halted.is_empty()).then(|| Text::plain(format!("unpause pool {}", list_names(&halted)))))
             .with(stays_paused.then(|| Text::new(Tone::Warning, "it stays paused, as `suspend` did not pause it")))
             .with(self.plan.iter().flat_map(|plan| &plan.refusals).map(describe::refusal))
             .with(steps.map(|step| describe::step(&step)))
     }
 
     fn summary(&self) -> Vec<Text> {
-        let mut lines = Vec::from_iter(self.target.is_suspended().then(|| Text::plain("lift the suspension")));
+        let mark = self.target.cluster.iter().chain(&self.target.rollout).find_map(Suspension::of);
+        let mut lines = Vec::from_iter(mark.map(|mark| Text::plain(format!("lift the suspension: it was {mark}"))));
         let own = rollout::key_for(&self.target.subject);
         let is_vanished = self.plan.as_ref().is_some_and(|plan| plan.state == State::Vanished);
         let is_given_up = |step: &Step| matches!(step.status, StepStatus::Waiting { wait: Wait::GivenUp { .. } });
@@ -161,7 +192,10 @@ impl Decision<'_> {
             (Some(_), _) if self.is_named => Some(Text::new(Tone::Warning, question)),
             (Some(_), _) => {
                 let command = format!("kubectl capx resume {} -n {}", own.name, own.namespace);
-                Some(Text::new(Tone::Warning, format!("--all does not {question}; for that, run `{command}`")))
+                Some(Text::new(
+                    Tone::Warning,
+                    format!("without its name, `resume` does not {question}; for that, run `{command}`"),
+                ))
             }
             _ if self.unseen().is_some() => {
                 Some(Text::new(Tone::Warning, "when capx first sees it, replace whatever differs from the manifests"))

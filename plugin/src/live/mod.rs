@@ -4,9 +4,12 @@ pub mod connection;
 pub mod describe;
 pub mod fleet;
 pub mod guard;
+mod identity;
+pub mod revision;
 pub mod scope;
 pub mod subject;
 pub mod suspension;
+pub mod target;
 pub mod text;
 
 use crate::error::Result;

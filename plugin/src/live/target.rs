@@ -1,15 +1,14 @@
-//! What `suspend` and `resume` act on: a Cluster, its ClusterRollout, or both.
+//! What `suspend`, `resume` and `approve` act on: a Cluster, its ClusterRollout, or both.
 
 use std::collections::BTreeMap;
 
-use capx_controller::{Api, Error as ApiError};
 use capx_manifest::{Key, Object};
+use capx_planner::model::keys;
 use capx_planner::model::rollout;
 use clap::Args;
-use jiff::Timestamp;
 
-use super::mark;
 use crate::error::{Error, Result};
+use crate::input::Selection;
 use crate::live::connection::Management;
 use crate::live::describe;
 use crate::live::scope::{no_such_cluster, place};
@@ -19,13 +18,15 @@ pub const AT_ONCE: usize = 16;
 #[derive(Debug, Args)]
 pub struct Choice {
     /// The Cluster, or NAME.class for a ClusterClass
-    #[arg(value_name = "CLUSTER", required_unless_present = "all", conflicts_with_all = ["all", "all_namespaces"])]
+    #[arg(value_name = "CLUSTER", required_unless_present_any = ["all", "selector"], conflicts_with_all = ["all", "selector", "all_namespaces"])]
     pub name: Option<String>,
     /// Every Cluster and ClusterClass of the namespace
     #[arg(long)]
-    pub all: bool,
-    /// With --all, those of every namespace
-    #[arg(short = 'A', long, requires = "all")]
+    all: bool,
+    #[command(flatten)]
+    selection: Selection,
+    /// With --all or -l, those of every namespace
+    #[arg(short = 'A', long)]
     all_namespaces: bool,
 }
 
@@ -38,6 +39,10 @@ pub struct Target {
 }
 
 impl Choice {
+    pub fn new(name: Option<String>, selection: Selection, all_namespaces: bool) -> Self {
+        Self { name, all: false, selection, all_namespaces }
+    }
+
     pub fn namespace<'a>(&self, management: &'a Management) -> Option<&'a str> {
         (!self.all_namespaces).then_some(&management.namespace)
     }
@@ -59,10 +64,11 @@ impl Choice {
             let target = targets.entry(subject.clone()).or_insert_with(|| Target { subject, ..Target::default() });
             *(if is_rollout { &mut target.rollout } else { &mut target.cluster }) = Some(object);
         }
+        targets.retain(|_, target| self.selection.selects_cluster(target.cluster.as_ref(), target.rollout.as_ref()));
         match &self.name {
             _ if !targets.is_empty() => Ok(targets.into_values().collect()),
             Some(name) => Err(no_such_cluster(name, namespace)),
-            None => Err(Error::new(format!("there is no Cluster {}", place(namespace)))
+            None => Err(Error::new(format!("there is no Cluster{} {}", self.selection.wording(), place(namespace)))
                 .hint("choose a namespace with -n, or all of them with -A")),
         }
     }
@@ -70,18 +76,6 @@ impl Choice {
 
 impl Target {
     pub fn is_suspended(&self) -> bool {
-        self.cluster.iter().chain(&self.rollout).any(mark::is_suspended)
-    }
-
-    /// A Cluster that is being deleted is left alone: a pause would stop its deletion half way.
-    pub async fn suspend(&self, api: &Api, pause: bool) -> Result<(), ApiError> {
-        let now = Timestamp::now();
-        let cluster = self.cluster.iter().filter(|cluster| !cluster.is_deleting()).map(|cluster| (cluster, pause));
-        for (object, pause) in cluster.chain(self.rollout.iter().map(|rollout| (rollout, false))) {
-            if let Some(patch) = mark::set(object, pause, now) {
-                api.patch(object, &patch.0).await?;
-            }
-        }
-        Ok(())
+        self.cluster.iter().chain(&self.rollout).any(|it| it.annotation(keys::SUSPENDED).is_some())
     }
 }

@@ -102,6 +102,11 @@ fn the_health_check_follows_the_state_of_the_current_generation() {
             format!("{expected}: why")
         );
     }
+    for (wait, expected) in [("Window", "Healthy"), ("Approval", "Healthy"), ("Class", "Progressing")] {
+        let steps = format!("{{{{status = {{state = 'Ready'}}}}, {{status = {{wait = {{['for'] = '{wait}'}}}}}}}}");
+        let status = format!("{{observedGeneration = 2, state = 'Waiting', message = 'why', steps = {steps}}}");
+        assert_eq!(health(&status), format!("{expected}: why"));
+    }
 }
 
 #[test]

@@ -55,6 +55,10 @@ impl<'a> BastionMove<'a> {
         self.next.as_ref().is_some_and(|(site, decision, _)| decision.starts && site.cycle().is_none())
     }
 
+    pub fn is_requested(&self) -> bool {
+        self.next.as_ref().is_some_and(|(site, ..)| site.live.annotation(keys::BASTION_HASH) == Some(keys::RECREATE))
+    }
+
     /// Takes the move out of a manifest that [`BastionMove::shape`] put it in.
     pub fn withhold(&self, manifest: &mut Object) {
         let Some((site, decision, stated)) = &self.next else { return };
@@ -108,7 +112,7 @@ pub fn of_infrastructure(basis: Basis<'_>, stated: &Object) -> Change {
     }
     let mut held = manifest.clone();
     bastion.withhold(&mut held);
-    level(manifest, true).or_else(level(held, false))
+    Change { is_requested: bastion.is_requested(), ..level(manifest, true) }.or_else(level(held, false))
 }
 
 fn remarks(basis: Basis<'_>, site: &Site<'_>, decision: &Decision, manifest: &Object) -> Change {

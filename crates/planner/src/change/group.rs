@@ -24,6 +24,7 @@ struct Parts {
     schedule: bool,
     machines: bool,
     growth: bool,
+    shrinkage: bool,
 }
 
 struct Writer<'a> {
@@ -44,16 +45,20 @@ pub fn change(basis: Basis<'_>, proposal: &Proposal<'_>, bastion: &BastionMove<'
     let replaces = proposal.replacement.is_some();
 
     // Each level drops the part that is gated on the narrowest terms.
-    let mut parts = Parts { bastion: true, schedule: true, machines: true, growth: true };
+    let mut parts = Parts { bastion: true, schedule: true, machines: true, growth: true, shrinkage: true };
     let mut levels = vec![
         writer.level(parts).and(first_sight(basis, proposal)).and(lost_edit(proposal)).and(proposal.checks.clone()),
     ];
     type Drop = fn(&mut Parts);
-    let drops: [(bool, Drop); 4] = [
+    let asks_to_shrink = basis.intent.needs_approvals() && shrinkage(proposal).is_some();
+    let is_fix = replaces && proposal.group.is_some_and(|group| group.has_started());
+    let drops: [(bool, Drop); 6] = [
         (bastion.starts(), |parts| parts.bastion = false),
         (proposal.schedule.is_some(), |parts| parts.schedule = false),
-        (replaces, |parts| parts.machines = false),
+        (asks_to_shrink && is_fix, |parts| parts.shrinkage = false),
+        (replaces, |parts| (parts.machines, parts.shrinkage) = (false, true)),
         (replaces && grows, |parts| parts.growth = false),
+        (asks_to_shrink, |parts| parts.shrinkage = false),
     ];
     for (_, drop_part) in drops.into_iter().filter(|(applies, _)| *applies) {
         drop_part(&mut parts);
@@ -90,6 +95,7 @@ impl Writer<'_> {
                 .kind
                 .restart(&proposal.after)
                 .filter(|_| schedule.is_some() && replacement.is_none() && !starts_bastion),
+            is_requested: starts_bastion && self.bastion.is_requested() && replacement.or(schedule).is_none(),
             disturbs_control_plane: !is_pool && proposal.is_disturbed(),
             is_underway: proposal.mark().is_some() && proposal.is_rolling(),
             ..Change::default()
@@ -140,7 +146,8 @@ impl Writer<'_> {
         }
         let has_machines = refs::referent(&proposal.manifest, INFRASTRUCTURE).is_some();
         let machines = (proposal.group.is_none() && has_machines).then(|| machine_group::size(&proposal.manifest));
-        let removes = shrinkage(proposal).filter(|_| has_machines).map(|(old, new)| Count::exact(old - new));
+        let removes =
+            shrinkage(proposal).filter(|_| has_machines && parts.shrinkage).map(|(old, new)| Count::exact(old - new));
         let changes = unexplained(apply.changes(), &explained);
         let mut change = apply.telling(changes);
         change.steps.iter_mut().for_each(|step| (step.machines, step.removes) = (machines, removes));
@@ -181,7 +188,7 @@ fn withhold(manifest: &mut Object, live: &Object, proposal: &Proposal<'_>, parts
         manifest.remove_annotation(keys::TEMPLATES);
         live.annotation(keys::TEMPLATES).inspect(|record| manifest.set_annotation(keys::TEMPLATES, *record));
     }
-    if !parts.growth {
+    if !parts.growth || !parts.shrinkage {
         paths.push(REPLICAS.to_owned());
     }
     paths.iter().for_each(|path| fields::withhold(manifest, live, path));

@@ -26,6 +26,8 @@ pub struct Change {
     pub place: Place,
     /// Whether all that it takes away belongs to a replacement that has begun, so that it is a fix or a revert.
     pub has_started: bool,
+    /// Whether a command asked for it, and so has passed the Cluster's window and approval already.
+    pub is_requested: bool,
     /// Whether it follows work of capx's that holds the cluster's turn.
     pub is_underway: bool,
     /// Whether the control plane is no longer done once it is written.
@@ -149,6 +151,10 @@ impl Change {
 
     pub fn or_else(self, lesser: Self) -> Self {
         Self { otherwise: Some(Box::new(lesser)), ..self }
+    }
+
+    pub fn or_else_some(self, lesser: Option<Self>) -> Self {
+        Self { otherwise: lesser.map(Box::new), ..self }
     }
 
     /// This change, then each lesser one.

@@ -10,8 +10,18 @@ use crate::model::value::diff::child_path;
 use crate::model::{capi, keys};
 
 const PREFIX: &str = "capx.dev/";
-const OF_CLUSTERS: [&str; 6] =
-    [keys::VERSION, keys::POOL_CONCURRENCY, keys::STALL_AFTER, keys::REBALANCE, keys::WAVE, keys::ALLOW_DELETE];
+const OF_CLUSTERS: [&str; 10] = [
+    keys::VERSION,
+    keys::POOL_CONCURRENCY,
+    keys::STALL_AFTER,
+    keys::REBALANCE,
+    keys::WAVE,
+    keys::ALLOW_DELETE,
+    keys::WINDOW,
+    keys::FREEZE,
+    keys::SOAK,
+    keys::APPROVE_ABOVE,
+];
 const OF_POOLS: [&str; 2] = [keys::ORDER, keys::URGENT];
 const OF_ROLLOUTS: [&str; 4] = [keys::REVISION, keys::EXISTED, keys::SUSPECTS, keys::SEAL];
 

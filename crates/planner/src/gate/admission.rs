@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use capx_manifest::{Key, Object, digest};
+use jiff::Timestamp;
 use serde_json::json;
 
 use crate::change::{Change, Effect};
@@ -10,6 +11,7 @@ use crate::intent::Intent;
 use crate::intent::recipe::Recipe;
 use crate::model::action::Action;
 use crate::model::edit::Edit;
+use crate::model::machine_group::RolloutMark;
 use crate::model::{keys, machine_group};
 use crate::observe::ClusterState;
 
@@ -46,11 +48,11 @@ impl Edits {
 pub struct Admission(BTreeSet<String>);
 
 impl Admission {
-    /// `pending` are the tokens of all that is now left to do.
-    pub fn of(state: &ClusterState<'_>, pending: impl Iterator<Item = String>) -> Self {
+    /// `pending` are the tokens of all that is now left to do. A turn from before `open_since` no longer counts.
+    pub fn of(state: &ClusterState<'_>, pending: impl Iterator<Item = String>, open_since: Option<Timestamp>) -> Self {
         let live = state.groups().map(|group| &group.live).chain(&state.subject);
-        let marked: Vec<&Object> =
-            live.map(AsRef::as_ref).filter(|it| it.annotation(keys::ROLLOUT).is_some()).collect();
+        let is_marked = |it: &&Object| RolloutMark::of(it).is_some_and(|mark| Some(mark.since) >= open_since);
+        let marked: Vec<&Object> = live.map(AsRef::as_ref).filter(is_marked).collect();
         let lists = marked.iter().filter_map(|it| it.annotation(keys::ADMITTED));
         let mut tokens: BTreeSet<String> = lists.flat_map(|it| it.split_terminator(',')).map(str::to_owned).collect();
         // Release 0.1.0 gave its turn to the whole cluster, and recorded nothing.

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::admission::{Admission, Edits};
-use super::fleet::{Asked, Fleet, Peer};
+use super::control::Control;
+use super::fleet::{Ahead, Asked, Fleet, Peer};
 use super::queue::{self, Review};
 use crate::change::{Change, Effect, Place};
 use crate::intent::Intent;
@@ -25,7 +26,10 @@ pub enum Terms {
     Queued,
 }
 
-pub struct Demand {
+pub struct Demand<'a> {
+    pub control: Control<'a>,
+    /// Whether nothing hides an edit, as a slip or a class that is still to come would.
+    pub is_whole: bool,
     edits: Edits,
     admission: Admission,
     /// Those of all the replacements that are left to do.
@@ -34,16 +38,18 @@ pub struct Demand {
     pub review: Review,
 }
 
-impl Demand {
-    pub fn of(changes: &[Change], intent: &Intent<'_>, state: &ClusterState<'_>, fleet: &dyn Fleet) -> Self {
+impl<'a> Demand<'a> {
+    pub fn of(changes: &[Change], intent: &'a Intent<'a>, state: &'a ClusterState<'a>, fleet: &dyn Fleet) -> Self {
         let levels = || changes.iter().flat_map(Change::levels);
         let edits = Edits::of(changes, intent, state);
         let may_hide_edits = |change: &Change| change.is_provisional || !change.refusals.is_empty();
         let is_whole = edits.is_some() && intent.refusals.is_empty() && !changes.iter().any(may_hide_edits);
         let edits = edits.unwrap_or_else(Edits::none);
         let tokens: Vec<String> = levels().filter_map(|change| edits.token(change)).collect();
-        let admission = Admission::of(state, tokens.iter().cloned());
-        let mut demand = Self { edits, admission, tokens, is_queued: false, review: Review::default() };
+        let control = Control::of(changes, &edits, intent, state);
+        let admission = Admission::of(state, tokens.iter().cloned(), control.open_since());
+        let mut demand =
+            Self { control, is_whole, edits, admission, tokens, is_queued: false, review: Review::default() };
 
         let edits_on = |wanted: &[Terms]| -> Vec<Edit> {
             let changes = levels().filter(|change| wanted.contains(&demand.terms(change)));
@@ -77,7 +83,8 @@ impl Demand {
         Vec::from_iter(changes.iter().flat_map(|change| self.edits.in_change(change)).collect::<BTreeSet<Edit>>())
     }
 
-    pub fn asked(&self) -> Option<Asked> {
-        self.is_queued.then(|| Asked { wait: self.review.ahead.wait.clone(), news: self.review.ahead.news })
+    pub fn asked(&self, wants_turn: bool) -> Option<Asked> {
+        let Ahead { wait, soaking, news, .. } = self.review.ahead.clone();
+        self.is_queued.then_some(Asked { wait, soaking, news, wants_turn })
     }
 }

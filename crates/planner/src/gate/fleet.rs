@@ -3,6 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use capx_manifest::Key;
+use jiff::Timestamp;
 
 use super::queue::Queued;
 use crate::model::edit::{Edit, PeerEdit};
@@ -33,6 +34,8 @@ impl From<&Rollout> for Peer {
 #[non_exhaustive]
 pub struct Standing {
     pub activity: Activity,
+    /// Set while it is done, and later waves still wait.
+    pub(crate) soaking: Option<Soaking>,
     /// The edits that it has not finished.
     pub(crate) edits: Vec<Edit>,
     /// The fleet's answer, if the plan rests on one.
@@ -43,14 +46,25 @@ pub struct Standing {
 
 impl From<Activity> for Standing {
     fn from(activity: Activity) -> Self {
-        Self { activity, edits: Vec::new(), asked: None, unwritten: None }
+        Self { activity, soaking: None, edits: Vec::new(), asked: None, unwritten: None }
     }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Asked {
     pub wait: Option<FleetWait>,
+    pub soaking: Option<Soaking>,
     pub news: u64,
+    /// Whether only the fleet holds some change. A cluster that waits for its window is given no turn.
+    pub wants_turn: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Soaking {
+    /// As `namespace/name`.
+    pub cluster: String,
+    /// `None` while it is not Available.
+    pub until: Option<Timestamp>,
 }
 
 /// What a cluster asks the fleet.
@@ -69,6 +83,8 @@ pub struct Inquiry<'a> {
 pub struct Ahead {
     /// Why the cluster may not start to take anything away.
     pub(crate) wait: Option<FleetWait>,
+    /// The earlier cluster whose soak ends last.
+    pub(crate) soaking: Option<Soaking>,
     /// The earlier clusters whose `rollout.after` is still to come.
     pub(crate) scheduled: Option<FleetWait>,
     /// Earlier waves' unfinished edits of the same fields, other than those that are known.

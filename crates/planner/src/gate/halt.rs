@@ -4,6 +4,7 @@ use super::consent::{Consent, Questions};
 use crate::model::notice::{Refusal, RefusalKind};
 use crate::model::seal::Provenance;
 use crate::model::state::State;
+use crate::model::suspension::Suspension;
 use crate::model::wait::Wait;
 use crate::model::{capi, keys};
 
@@ -61,10 +62,21 @@ fn of_subject(consent: Consent<'_>) -> Option<Halt> {
     if live.is_some_and(|live| live.is_deleting()) {
         return Some(Halt::new(State::Deleting, format!("{name} is being deleted; capx leaves it alone")));
     }
-    if live.and_then(|live| live.annotation(keys::SUSPENDED)).or(rollout.suspended.as_deref()).is_some() {
-        return Some(Halt::new(State::Suspended, format!("capx writes nothing until {}", consent.command())));
+    let on_rollout = || rollout.suspended.as_deref().map(|text| serde_json::from_str(text).unwrap_or_default());
+    if let Some(suspension) = live.and_then(Suspension::of).or_else(on_rollout) {
+        let brake = match live.is_some_and(capi::is_paused) {
+            true => "it is paused too, so Cluster API replaces, scales and remediates nothing; ",
+            false if suspension.halted => "its pools' rollouts are halted; ",
+            false => "",
+        };
+        let message = format!("{suspension}; {brake}capx writes nothing until {}", consent.command());
+        return Some(Halt::new(State::Suspended, message));
     }
     let is_lifted = consent.intent.subject.is_some_and(|stated| consent.state.is_pause_lifted_by(stated));
-    (live.is_some_and(capi::is_paused) && !is_lifted)
-        .then(|| Halt::new(State::Paused, format!("{name} is paused; capx writes nothing to it")))
+    (live.is_some_and(capi::is_paused) && !is_lifted).then(|| {
+        Halt::new(
+            State::Paused,
+            format!("{name} is paused; capx writes nothing to it, and Cluster API remediates nothing"),
+        )
+    })
 }

@@ -2,21 +2,24 @@
 
 mod activity;
 mod admission;
+mod approval;
 mod consent;
+mod control;
 mod demand;
 pub mod fleet;
 mod halt;
+mod note;
 mod order;
 mod outcome;
 mod permit;
 mod queue;
 mod retire;
 pub mod scheduler;
+mod soak;
 mod turnstile;
 
 use std::collections::BTreeSet;
 
-use capx_manifest::Object;
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -26,7 +29,7 @@ use crate::intent::Intent;
 use crate::model::action::Action;
 use crate::model::notice::{Notice, Refusal, RefusalKind};
 use crate::model::seal::Provenance;
-use crate::model::state::State;
+use crate::model::state::{Activity, State};
 use crate::model::step::Step;
 use crate::model::wait::Wait;
 use crate::model::{capi, keys};
@@ -36,10 +39,12 @@ use consent::{Consent, Questions};
 use demand::Demand;
 use fleet::{Fleet, Standing};
 pub(crate) use halt::Halt;
+use note::{Note, with_notes};
 use order::Order;
 pub use permit::{Permit, unused_copies};
 pub use queue::Queued;
 pub use retire::{deletes_on_removal, retire};
+use soak::Soak;
 use turnstile::Turnstile;
 
 /// The gate's answer for one rollout.
@@ -54,6 +59,7 @@ pub(crate) struct Gated {
     pub recheck_at: Option<Timestamp>,
     pub needs_turn: bool,
     pub spends_resume: bool,
+    pub unstarted: BTreeSet<String>,
     pub standing: Standing,
 }
 
@@ -80,59 +86,65 @@ pub(crate) fn gate(changes: &[Change], intent: &Intent<'_>, state: &ClusterState
     }
     outcome.writes.iter_mut().for_each(|write| demand.record_admission(write, turn.is_taken));
 
+    let underway = Underway::of(changes, state, turn);
+    let is_stuck = !outcome.refusals.is_empty()
+        || questions.halting().is_some()
+        || intent.rollout.provenance == Provenance::EditedByHand;
+    let activity = activity(changes, turn, underway, halt.as_ref(), is_stuck);
+    let control = &demand.control;
+    // A command has only its own change, which says nothing of the cluster's.
+    let is_whole_cluster = intent.subject.is_some();
+    let soak = if is_whole_cluster { Soak::of(changes, activity, &control.policy, state) } else { Soak::default() };
+    if is_whole_cluster {
+        outcome.notices.extend(control.notices(&outcome.steps).into_iter().chain(soak.notice));
+    }
+    let is_over = activity == Activity::Idle && control.unstarted.parts.is_empty();
+    let is_spent = is_whole_cluster && demand.is_whole && (control.approval.is_none() || is_over);
     let queued = demand.review.queued(questions.overrules() && !is_stopped);
-    let writes = if is_stopped { Vec::new() } else { with_note(outcome.writes, state, queued.as_ref(), &questions) };
+    let notes = soak.note.into_iter().chain(is_spent.then(|| Note::later(keys::APPROVED, None))).collect();
+    let writes = if is_stopped { Vec::new() } else { noted(outcome.writes, notes, state, queued.as_ref(), &questions) };
     let is_noted = writes.first().is_some_and(Permit::is_bookkeeping);
     let writes = protections_first(writes, intent, state, halt.as_ref());
     let acts = writes.iter().any(|write| !write.is_bookkeeping());
     let tokens: BTreeSet<&str> =
         questions.open_tokens().chain(halt.iter().filter_map(|it| it.token.as_deref())).collect();
-    let underway = Underway::of(changes, state, turn);
-    let is_stuck = !outcome.refusals.is_empty()
-        || questions.halting().is_some()
-        || intent.rollout.provenance == Provenance::EditedByHand;
+    let deadlines = [underway.ends_at(), control.recheck_at(changes), soak.soaking.as_ref().and_then(|it| it.until)];
     Gated {
         resume_token: (!tokens.is_empty()).then(|| Vec::from_iter(tokens).join(",")),
         needs_turn: turn.is_taken && acts,
         spends_resume: questions.recreation.is_some() && acts,
         standing: Standing {
-            activity: activity(changes, turn, underway, halt.as_ref(), is_stuck),
+            activity,
+            soaking: soak.soaking,
             edits: demand.unfinished_edits(changes),
-            asked: demand.asked(),
+            asked: demand.asked(turn.wants_turn),
             unwritten: queued
                 .filter(|it| !is_noted && state.subject.as_deref().and_then(Queued::of).as_ref() != Some(it)),
         },
         steps: outcome.steps,
         notices: outcome.notices,
         refusals: outcome.refusals,
-        recheck_at: outcome.recheck_at.into_iter().chain(underway.ends_at()).min(),
+        recheck_at: outcome.recheck_at.into_iter().chain(deadlines.into_iter().flatten()).min(),
+        unstarted: control.unstarted.parts.clone(),
         writes,
         halt,
     }
 }
 
-/// Adds the patch that keeps the gate's own annotations on the Cluster. One plan writes an object only once.
-fn with_note(
+fn noted(
     mut writes: Vec<Action>,
+    mut notes: Vec<Note>,
     state: &ClusterState<'_>,
     queued: Option<&Queued>,
     questions: &Questions,
 ) -> Vec<Permit> {
-    let note = state.subject.as_ref().and_then(|live| {
-        let mut patch = Object::default();
-        if Queued::of(live).as_ref() != queued {
-            patch =
-                Object(json!({"metadata": {"annotations": {keys::QUEUED: queued.map(|it| json!(it).to_string())}}}));
-        }
-        questions.spent().inspect(|token| patch.set_annotation(keys::ANSWERED, *token));
-        (!patch.0.is_null()).then(|| Action::Patch { live: live.clone(), patch: patch.0 })
-    });
+    notes.push(Note::later(keys::QUEUED, queued.map(|it| json!(it).to_string())));
     // An answer is spent before it is acted on, so a crash in between can only lead to asking again.
-    if questions.spent().is_some() {
+    if let Some(token) = questions.spent() {
+        notes.push(Note::later(keys::ANSWERED, Some(token.clone())));
         writes.retain(|write| questions.recreation.is_some() && write.key() != state.key);
     }
-    let note = note.filter(|_| writes.iter().all(|write| write.key() != state.key));
-    note.map(Permit::bookkeeping).into_iter().chain(writes.into_iter().map(Permit::new)).collect()
+    with_notes(writes, notes, state)
 }
 
 /// An engine may prune at any moment, so protection comes before everything, and despite any hold.

@@ -42,8 +42,10 @@ impl Outcome {
         }
         for (change, wait) in held {
             let lesser = change.otherwise.as_ref().map_or(&[][..], |lesser| &lesser.steps);
-            let waiting = change.steps.iter().filter_map(|step| beyond(step, lesser));
-            self.steps.extend(waiting.map(|step| waiting_for(step, wait)));
+            let going = made.map_or(&[][..], |made| &made.steps);
+            let waiting = change.steps.iter().filter_map(|step| beyond(&beyond(step, lesser)?, going));
+            let waiting = Vec::from_iter(waiting.map(|step| waiting_for(step, wait)));
+            extend_distinct(&mut self.steps, waiting.iter());
         }
     }
 

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use capx_manifest::{Key, Object, digest};
 use serde_json::json;
 
-use super::fleet::{Ahead, Asked, Fleet, Inquiry, Peer, Standing};
+use super::fleet::{Ahead, Asked, Fleet, Inquiry, Peer, Soaking, Standing};
 use super::queue::{MOST_AHEAD, Queued};
 use crate::model::edit::{self, Edit, PeerEdit, ROLLOUT_AFTER};
 use crate::model::rollout::{Rollout, WaveStamp};
@@ -35,6 +35,7 @@ struct Row {
     is_planned: bool,
     is_active: bool,
     edits: Vec<Edit>,
+    soaking: Option<Soaking>,
     asked: Option<Asked>,
     unwritten: Option<Queued>,
 }
@@ -42,6 +43,10 @@ struct Row {
 impl Row {
     fn activity(&self) -> Option<Activity> {
         self.peer.as_ref()?.activity
+    }
+
+    fn has_vouched(&self) -> bool {
+        self.activity() == Some(Activity::Idle) && self.soaking.is_none()
     }
 
     fn set_activity(&mut self, activity: Option<Activity>) {
@@ -55,6 +60,7 @@ struct Wave {
     unfinished: BTreeSet<Key>,
     unplanned: BTreeSet<Key>,
     editing: BTreeSet<Key>,
+    soaking: BTreeSet<Key>,
     arrived: BTreeMap<WaveStamp, BTreeSet<Key>>,
     news: u64,
 }
@@ -112,7 +118,7 @@ impl Scheduler {
 
     fn observe_deletion(&mut self, key: &Key) -> bool {
         let Some(row) = self.rows.get(key) else { return false };
-        let is_awaited = row.is_sealed && row.peer.is_some() && row.activity() != Some(Activity::Idle);
+        let is_awaited = row.is_sealed && row.peer.is_some() && !row.has_vouched();
         self.update(key, |row| (row.is_missing, row.is_active, row.asked) = (true, false, None));
         if !is_awaited {
             self.forget(key);
@@ -134,10 +140,13 @@ impl Scheduler {
     }
 
     /// Adds a cluster that is planned only once, for a forecast.
-    pub(crate) fn add(&mut self, peer: Peer, edits: Vec<Edit>) {
+    pub(crate) fn add(&mut self, peer: Peer, standing: &Standing) {
         let key = peer.key.clone();
         self.rows.entry(key.clone()).or_default();
-        self.update(&key, |row| (row.peer, row.edits, row.is_planned) = (Some(peer), edits, true));
+        self.update(&key, |row| {
+            (row.peer, row.is_planned) = (Some(peer), true);
+            (row.edits, row.soaking) = (standing.edits.clone(), standing.soaking.clone());
+        });
     }
 
     /// Asking and taking are one step, so two clusters cannot take the last turn.
@@ -163,6 +172,7 @@ impl Scheduler {
                     .set_activity(row.activity().filter(|it| *it == Activity::Rolling).or(Some(Activity::Pending)));
             };
             row.set_activity(Some(standing.activity));
+            row.soaking = standing.soaking;
             (row.edits, row.asked, row.unwritten) = (standing.edits, standing.asked, standing.unwritten);
         });
     }
@@ -178,8 +188,19 @@ impl Scheduler {
         let is_small = asking.len() <= MOST_RENAMED;
         let mut released = Vec::new();
         for (key, peer, asked) in asking {
-            let wait = if asked.wait.is_some() { self.take_turn(&key).err() } else { None };
+            let is_soak_alike = self.soaking(&peer) == asked.soaking;
+            let wait = match asked.wants_turn && is_soak_alike {
+                true if asked.wait.is_some() => self.take_turn(&key).err(),
+                true => None,
+                false => self.wait(&peer),
+            };
             let is_alike = match (&wait, &asked.wait) {
+                _ if !is_soak_alike => false,
+                (None | Some(FleetWait::RollingLimit { .. }), None | Some(FleetWait::RollingLimit { .. }))
+                    if !asked.wants_turn =>
+                {
+                    true
+                }
                 (Some(FleetWait::EarlierWave { wave, .. }), Some(FleetWait::EarlierWave { wave: before, .. }))
                     if !is_small =>
                 {
@@ -208,6 +229,12 @@ impl Scheduler {
 
     fn news_for(&self, cluster: &Peer) -> u64 {
         self.earlier(cluster).map(|(_, wave)| wave.news).max().unwrap_or(0)
+    }
+
+    fn soaking(&self, cluster: &Peer) -> Option<Soaking> {
+        let keys = self.earlier(cluster).flat_map(|(_, wave)| &wave.soaking);
+        let all = keys.filter_map(|key| self.rows.get(key)?.soaking.as_ref());
+        all.max_by_key(|it| (it.until.is_none(), it.until)).cloned()
     }
 
     /// Why `cluster` may not start to take anything away yet.
@@ -247,15 +274,17 @@ impl Scheduler {
     fn update(&mut self, key: &Key, change: impl FnOnce(&mut Row)) {
         let Some(row) = self.rows.get_mut(key) else { return };
         let (peer_before, edits_before, was_planned) = (row.peer.clone(), row.edits.clone(), row.is_planned);
+        let soaking_before = row.soaking.clone();
         change(row);
         self.is_changed |= row.peer != peer_before
+            || row.soaking != soaking_before
             || row.is_planned != was_planned
             || row.edits != edits_before
             || row.asked.is_some();
         if let Some(wave) =
             peer_before.as_ref().and_then(|peer| self.sources.get_mut(&peer.source)?.get_mut(&peer.wave))
         {
-            [&mut wave.unfinished, &mut wave.unplanned, &mut wave.editing]
+            [&mut wave.unfinished, &mut wave.unplanned, &mut wave.editing, &mut wave.soaking]
                 .into_iter()
                 .for_each(|set| _ = set.remove(key));
             wave.arrived.retain(|_, arrived| !(arrived.remove(key) && arrived.is_empty()));
@@ -271,6 +300,7 @@ impl Scheduler {
             (&mut wave.unfinished, peer.activity != Some(Activity::Idle)),
             (&mut wave.unplanned, !row.is_planned),
             (&mut wave.editing, !row.edits.is_empty()),
+            (&mut wave.soaking, row.soaking.is_some()),
             (&mut self.turns, matches!(peer.activity, None | Some(Activity::Rolling))),
         ] {
             set.extend(belongs.then(|| key.clone()));
@@ -295,9 +325,7 @@ impl Fleet for Scheduler {
             edit: edit.clone(),
         };
         let is_idle = |known: &&PeerEdit| {
-            self.rows
-                .get(&known.rollout())
-                .is_some_and(|row| row.activity() == Some(Activity::Idle) && !row.edits.contains(&known.edit))
+            self.rows.get(&known.rollout()).is_some_and(|row| row.has_vouched() && !row.edits.contains(&known.edit))
         };
         let scheduled = || {
             let mut waiting = self.edits_ahead(cluster).filter(|(.., edit)| edit.field == ROLLOUT_AFTER);
@@ -305,6 +333,7 @@ impl Fleet for Scheduler {
         };
         Ahead {
             wait: self.wait(cluster),
+            soaking: self.soaking(cluster),
             scheduled: fields.contains(&ROLLOUT_AFTER).then(scheduled).flatten(),
             edits: shared.map(as_peer_edit).filter(|edit| !known.contains(edit)).take(MOST_AHEAD).collect(),
             idle: known.iter().filter(is_idle).cloned().collect(),

@@ -15,19 +15,26 @@ pub struct Turn {
     pub is_taken: bool,
     /// Some change rests on a turn that the cluster was given before.
     pub is_kept: bool,
-    /// Some change waits for another cluster, or for a person because of one.
+    /// Some change waits for another cluster, for a person or for a time.
     pub is_awaited: bool,
+    /// Some change has nothing but the fleet to wait for.
+    pub wants_turn: bool,
 }
 
 pub struct Turnstile<'a> {
     order: Order<'a>,
-    demand: &'a Demand,
+    demand: &'a Demand<'a>,
     questions: &'a Questions,
     turn: Turn,
 }
 
 impl<'a> Turnstile<'a> {
-    pub fn run(changes: &[Change], order: Order<'a>, demand: &'a Demand, questions: &'a Questions) -> (Outcome, Turn) {
+    pub fn run(
+        changes: &[Change],
+        order: Order<'a>,
+        demand: &'a Demand<'a>,
+        questions: &'a Questions,
+    ) -> (Outcome, Turn) {
         let mut turnstile = Self { order, demand, questions, turn: Turn::default() };
         let mut outcome = Outcome::default();
         for change in changes {
@@ -53,8 +60,9 @@ impl<'a> Turnstile<'a> {
         }
         let (terms, is_now) = (self.demand.terms(change), change.scheduled_for.is_none());
         self.turn.is_kept |= matches!(terms, Terms::Started | Terms::Admitted);
-        if let Some(wait) = self.fleet_wait(change, terms) {
-            self.turn.is_awaited |= is_now;
+        if let Some(wait) = self.outer_wait(change, terms) {
+            self.turn.is_awaited |= is_now && terms != Terms::Free;
+            self.turn.wants_turn |= matches!(wait, Wait::Fleet { .. });
             return Some(wait);
         }
         let wait = self.order.wait(change);
@@ -65,20 +73,22 @@ impl<'a> Turnstile<'a> {
         wait
     }
 
-    fn fleet_wait(&self, change: &Change, terms: Terms) -> Option<Wait> {
+    /// What holds `change` from outside its cluster's own order.
+    fn outer_wait(&self, change: &Change, terms: Terms) -> Option<Wait> {
         let is_its_own = |it: &&PeerEdit| change.edits.iter().any(|(_, field)| edit::overlaps(field, &it.edit.field));
         let review = &self.demand.review;
         let all = if self.questions.overrules() { &[][..] } else { &review.given_up };
         let (own, ahead) = (all.iter().find(is_its_own), &review.ahead);
+        let control = || self.demand.control.wait(change, terms, ahead.soaking.as_ref());
         match terms {
-            Terms::Free | Terms::Started | Terms::Admitted => None,
-            Terms::Urgent => own.map(given_up),
+            Terms::Free | Terms::Started | Terms::Admitted => control(),
+            Terms::Urgent => own.map(given_up).or_else(control),
             Terms::Queued => {
                 let scheduled = ahead.scheduled.as_ref().filter(|_| change.scheduled_for.is_some());
                 let fleet = ahead.wait.as_ref().or(scheduled).map(|fleet| Wait::Fleet { fleet: fleet.clone() });
                 let unclear =
                     || Some(Wait::Clusters { clusters: review.unclear.clone() }).filter(|_| !review.unclear.is_empty());
-                own.or(all.first()).map(given_up).or(fleet).or_else(unclear)
+                own.or(all.first()).map(given_up).or_else(control).or(fleet).or_else(unclear)
             }
         }
     }

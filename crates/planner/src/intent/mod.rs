@@ -34,6 +34,8 @@ pub(crate) struct Intent<'a> {
     pub holds_foreign_object: bool,
     /// Whether anyone reads what is refused.
     pub is_judged: bool,
+    /// Whether a command was told to wait for no window, freeze or soak.
+    pub is_immediate: bool,
     by_name: HashMap<(&'a str, &'a str, &'a str), &'a Object>,
 }
 
@@ -80,22 +82,18 @@ impl<'a> Intent<'a> {
             notices,
             holds_foreign_object: false,
             is_judged: false,
+            is_immediate: false,
             by_name,
         }
     }
 
     /// For a command, which takes the Cluster's place in the fleet and its suspension from the rollout, and no manifest.
-    pub fn of_command(rollout: &'a Rollout) -> Self {
-        let (refusals, notices) = (Vec::new(), Vec::new());
-        Self {
-            rollout,
-            subject: None,
-            refusals,
-            notices,
-            holds_foreign_object: false,
-            is_judged: false,
-            by_name: HashMap::new(),
-        }
+    pub fn of_command(rollout: &'a Rollout, is_immediate: bool) -> Self {
+        Self { subject: None, is_immediate, by_name: HashMap::new(), ..Self::unjudged(rollout) }
+    }
+
+    pub fn needs_approvals(&self) -> bool {
+        self.subject.is_some_and(|cluster| cluster.annotation(keys::APPROVE_ABOVE).is_some())
     }
 
     pub fn objects(&self) -> &'a [Object] {

@@ -9,6 +9,7 @@ use super::partition::{Outline, partition};
 use crate::model::capi::{self, CORE};
 use crate::model::finding::{Code, Finding};
 use crate::model::machine_group::Role;
+use crate::model::policy::{Policy, Unreadable};
 use crate::model::rollout::{self, Rollout};
 use crate::model::version::{self, MAX_SKEW, Minor};
 use crate::model::{keys, refs};
@@ -22,7 +23,7 @@ pub fn members(members: &[&Document], namespace: &str) -> Vec<Finding> {
     let mut findings = duplicates(members, namespace);
     findings.extend(members.iter().flat_map(|member| numeric_version(member).into_iter().chain(annotations(member))));
     if let Some(cluster) = members.first().filter(|subject| subject.object.is(CORE, capi::CLUSTER)) {
-        findings.extend(versions(cluster, members));
+        findings.extend(policy(cluster).chain(versions(cluster, members)));
     }
     findings
 }
@@ -148,6 +149,16 @@ fn annotations(document: &Document) -> Vec<Finding> {
         Finding::error(Code::InvalidAnnotation, document, &annotation_field(key), message, format!("Write {expected}."))
     };
     broken.map(finding).collect()
+}
+
+fn policy(cluster: &Document) -> impl Iterator<Item = Finding> {
+    let has_variable = |it: &Unreadable| cluster.object.annotation(it.key).is_some_and(|text| text.contains("${"));
+    Policy::of(&cluster.object).unreadable.into_iter().filter(move |it| !has_variable(it)).map(|it| {
+        let value = &cluster.object.0["metadata"]["annotations"][it.key];
+        let (message, fix) =
+            (format!("annotation {} is {value}: {}", it.key, it.cause), format!("Write it as {}.", it.example));
+        Finding::error(Code::InvalidAnnotation, cluster, &annotation_field(it.key), message, fix)
+    })
 }
 
 pub fn uses_kubeadm(pool: &Object) -> bool {

@@ -23,6 +23,8 @@ pub const REVISION: &str = "capx.dev/revision";
 pub const EXISTED: &str = "capx.dev/existed";
 /// Set by `suspend`, on the Cluster and on its ClusterRollout.
 pub const SUSPENDED: &str = "capx.dev/suspended";
+/// Set by `suspend --halt`, on each MachineDeployment whose `spec.paused` it set.
+pub const HALTED: &str = "capx.dev/halted";
 /// Set by `resume`: the token of what the user agreed to.
 pub const RESUMED: &str = "capx.dev/resumed";
 /// On a Cluster: the last question of `resume`'s that was acted on. It makes the same question a new one next time.
@@ -31,6 +33,10 @@ pub const ANSWERED: &str = "capx.dev/answered";
 pub const ADMITTED: &str = "capx.dev/admitted";
 /// On a Cluster that waits for earlier waves: its own edits, and theirs of the same fields.
 pub const QUEUED: &str = "capx.dev/queued";
+/// Set by `approve`, on the Cluster: who agreed to which change, and when.
+pub const APPROVED: &str = "capx.dev/approved";
+/// On a Cluster with [`SOAK`]: since when it has had nothing to replace.
+pub const DONE_SINCE: &str = "capx.dev/done-since";
 /// On a ClusterRollout: what in its source could be one of its pools with a slip in it.
 pub const SUSPECTS: &str = "capx.dev/suspects";
 /// On a ClusterRollout that a sidecar wrote: tells its content from an edit by hand.
@@ -51,6 +57,12 @@ pub const ORDER: &str = "capx.dev/order";
 pub const POOL_CONCURRENCY: &str = "capx.dev/pool-concurrency";
 /// On a Cluster: how long a rollout may make no progress.
 pub const STALL_AFTER: &str = "capx.dev/stall-after";
+pub const WINDOW: &str = "capx.dev/window";
+pub const FREEZE: &str = "capx.dev/freeze";
+/// On a Cluster: how long later waves wait once it is done.
+pub const SOAK: &str = "capx.dev/soak";
+/// On a Cluster: how many machines a change may take away without `approve`.
+pub const APPROVE_ABOVE: &str = "capx.dev/approve-above";
 
 /// On a ClusterRollout, while its live Cluster allows its own deletion.
 pub const FINALIZER: &str = "capx.dev/delete-cluster";
@@ -61,7 +73,7 @@ pub const RESUMED_ANY: &str = "first-sight";
 pub const RECREATE: &str = "recreate";
 
 /// What capx writes for itself. A manifest exported from a cluster may carry these; they are not intent.
-pub const BOOKKEEPING: [&str; 15] = [
+pub const BOOKKEEPING: [&str; 18] = [
     SPEC_HASH,
     SOURCE_NAME,
     EQUIVALENT_HASHES,
@@ -77,6 +89,9 @@ pub const BOOKKEEPING: [&str; 15] = [
     ANSWERED,
     ADMITTED,
     QUEUED,
+    APPROVED,
+    DONE_SINCE,
+    HALTED,
 ];
 
 /// The field manager of every server-side apply. Flux absorbs managers whose names start with `kubectl`.

@@ -32,6 +32,12 @@ pub enum NoticeKind {
     HeldUpgrade,
     /// What Cluster API will refuse later, or refuses under a condition that the files do not show.
     Condition,
+    /// When the Cluster's window and freezes let its steps start.
+    Window,
+    /// How long later waves wait for this cluster once it is done.
+    Soak,
+    /// Who agreed to the change, or how to.
+    Approval,
 }
 
 impl NoticeKind {

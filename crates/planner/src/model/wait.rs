@@ -2,8 +2,12 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::count::Count;
+use super::keys;
+use super::schedule::Moment;
 use super::text::list_names;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +68,27 @@ pub enum Wait {
         cluster: String,
         field: String,
     },
+    /// The whole change takes away more machines than the Cluster allows unasked.
+    Approval {
+        machines: Count,
+        above: u32,
+    },
+    /// A cluster of an earlier wave is done, but has not been for long enough.
+    Soak {
+        cluster: String,
+        /// `None` while it is not Available.
+        until: Option<Timestamp>,
+    },
+    Freeze {
+        opens: Option<Moment>,
+    },
+    Window {
+        opens: Option<Moment>,
+    },
+    /// An annotation that says when it may start has a variable without a value.
+    Setting {
+        annotation: String,
+    },
 }
 
 impl Wait {
@@ -89,6 +114,22 @@ impl fmt::Display for Wait {
                 write!(f, "`kubectl capx resume`, as Cluster {cluster} of an earlier wave gave up its edit of {field}")
             }
             Self::Fix => f.write_str("a fix of what is refused"),
+            Self::Approval { machines, above } => {
+                write!(
+                    f,
+                    "`kubectl capx approve`, as the change takes {machines} and {} is {above}",
+                    keys::APPROVE_ABOVE
+                )
+            }
+            Self::Soak { cluster, until: Some(until) } => write!(f, "Cluster {cluster} to soak until {until}"),
+            Self::Soak { cluster, until: None } => write!(f, "Cluster {cluster} to be Available, and then to soak"),
+            Self::Freeze { opens } => write!(f, "the end of a freeze{}", after("; it may start ", opens)),
+            Self::Window { opens } => write!(f, "its window{}", after(", which opens ", opens)),
+            Self::Setting { annotation } => write!(f, "a value of {annotation} that capx can read"),
         }
     }
+}
+
+fn after(words: &str, moment: &Option<Moment>) -> String {
+    moment.as_ref().map(|moment| format!("{words}{moment}")).unwrap_or_default()
 }

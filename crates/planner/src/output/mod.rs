@@ -6,6 +6,8 @@ pub(crate) mod report;
 pub(crate) mod status;
 mod unseen;
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use crate::gate::fleet::Standing;
@@ -46,6 +48,8 @@ pub struct Plan {
     /// Whether the writes make a lost part of the Cluster anew, for which one answer serves only once.
     pub spends_resume: bool,
     pub cluster_uid: Option<String>,
+    /// What `approve` agrees to: the parts of the change that have yet to take something away.
+    pub unstarted: BTreeSet<String>,
 }
 
 pub(crate) fn plan(
@@ -72,6 +76,7 @@ pub(crate) fn plan(
         needs_turn: gated.needs_turn,
         resume_token: gated.resume_token,
         spends_resume: gated.spends_resume,
+        unstarted: gated.unstarted,
     }
 }
 

@@ -144,7 +144,7 @@ fn stored_before(
 }
 
 fn enter(fleet: &mut Scheduler, rollout: &Rollout, plan: &Plan) {
-    fleet.add(Peer { activity: Some(plan.standing.activity), ..Peer::from(rollout) }, plan.standing.edits.clone());
+    fleet.add(Peer { activity: Some(plan.standing.activity), ..Peer::from(rollout) }, &plan.standing);
 }
 
 fn as_stored(mut rollout: Rollout, observed: &dyn Observed) -> Rollout {

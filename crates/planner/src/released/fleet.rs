@@ -35,6 +35,6 @@ pub fn wait<'a>(
     limit: Option<usize>,
 ) -> Option<FleetWait> {
     let mut scheduler = Scheduler::new(limit);
-    fleet.for_each(|peer| scheduler.add(peer.clone(), Vec::new()));
+    fleet.for_each(|peer| scheduler.add(peer.clone(), &crate::model::state::Activity::Idle.into()));
     recast(&scheduler.wait(cluster)?)
 }

@@ -13,6 +13,7 @@ use crate::model::placement::Spread;
 use crate::model::rollout::Rollout;
 use crate::model::state::State;
 use crate::model::step::{Step, StepKind, StepStatus};
+use crate::model::wait::Wait;
 use crate::observe::bastion::Site;
 use crate::observe::rebalance::{self, NoRebalance, Rebalance};
 use crate::observe::{self, ClusterState};
@@ -27,6 +28,7 @@ pub struct Request<'a> {
     cluster: &'a Arc<Object>,
     rollout: Option<&'a Rollout>,
     context: Context<'a>,
+    is_immediate: bool,
 }
 
 /// The gate's answer to a command: its write, or what that waits for.
@@ -52,7 +54,12 @@ pub enum Recreation {
 
 impl<'a> Request<'a> {
     pub fn new(cluster: &'a Arc<Object>, rollout: Option<&'a Rollout>, context: Context<'a>) -> Self {
-        Self { cluster, rollout, context }
+        Self { cluster, rollout, context, is_immediate: false }
+    }
+
+    /// With `is_immediate`, it waits for no window, freeze or soak.
+    pub fn immediate(self, is_immediate: bool) -> Self {
+        Self { is_immediate, ..self }
     }
 
     fn observe(self) -> ClusterState<'a> {
@@ -61,12 +68,19 @@ impl<'a> Request<'a> {
 
     fn plan(self, changes: &[Change], state: &ClusterState<'_>) -> Plan {
         let own = self.rollout.cloned().unwrap_or_else(|| Rollout::standing_for(self.cluster));
-        decide(changes, &Intent::of_command(&own), state, self.context)
+        decide(changes, &Intent::of_command(&own, self.is_immediate), state, self.context)
     }
 
     fn ask(self, change: Change, state: &ClusterState<'_>) -> Answer {
         let plan = self.plan(&[Change { is_provisional: true, ..change }], state);
-        plan.writes.into_iter().find(|write| !write.is_bookkeeping()).ok_or(plan.message)
+        let is_timed = |step: &Step| {
+            matches!(
+                step.status,
+                StepStatus::Waiting { wait: Wait::Window { .. } | Wait::Freeze { .. } | Wait::Soak { .. } }
+            )
+        };
+        let way_out = if plan.steps.iter().any(is_timed) { "; --now starts it all the same" } else { "" };
+        plan.writes.into_iter().find(|write| !write.is_bookkeeping()).ok_or(plan.message + way_out)
     }
 
     /// Why nothing may be done to the Cluster at all, in words that follow its name.

@@ -10,6 +10,7 @@ mod text;
 
 use capx_engines::Destination;
 use capx_manifest::Object;
+use capx_planner::model::schedule::parse_time;
 use capx_planner::model::variables::Secrets;
 use capx_planner::output::Report;
 use capx_planner::predict::Options;
@@ -34,6 +35,9 @@ pub struct PlanArgs {
     /// Compare offline with the same paths at this Git revision, or with this directory
     #[arg(long, value_name = "REV_OR_DIR", value_hint = ValueHint::AnyPath)]
     base: Option<String>,
+    /// Say what windows, freezes and soaks allow at this time, such as "2027-01-02 02:30 Europe/Berlin" [default: now]
+    #[arg(long, value_name = "TIME", value_parser = parse_time)]
+    at: Option<Timestamp>,
     #[command(flatten)]
     crds: Crds,
     #[command(flatten)]
@@ -61,8 +65,10 @@ enum PlanFormat {
 pub fn run(args: &PlanArgs, connection: &Connection, ui: &Ui) -> Result<Outcome> {
     let (namespace, settings) = (connection.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE), args.settings.load()?);
     let (selector, secrets) = (|object: &Object| args.selection.selects(object), Secrets::default());
-    let (mut options, crds) =
-        (Options::new(namespace, &selector, &settings, Timestamp::now(), &secrets), args.crds.load()?);
+    let (mut options, crds) = (
+        Options::new(namespace, &selector, &settings, args.at.unwrap_or_else(Timestamp::now), &secrets),
+        args.crds.load()?,
+    );
     options.crds = &crds;
     let report = match &args.base {
         Some(base) => base::report(args, base, options)?,

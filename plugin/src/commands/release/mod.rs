@@ -24,7 +24,8 @@ use crate::error::{Error, Outcome, Result};
 use crate::input::Input;
 use crate::live::connection::Management;
 use crate::live::guard::{self, refuse};
-use crate::live::suspension::target::Target;
+use crate::live::suspension::Brake;
+use crate::live::target::Target;
 use crate::live::text::{self, Node, Text};
 use crate::live::{describe, scope};
 use crate::output::Format;
@@ -80,7 +81,8 @@ impl Release {
         };
         let mut manifests = look(api, &key, &rollouts, &settings).await?;
         if manifests.is_ok() && !self.dry_run {
-            Target { subject: key.clone(), cluster: Some(cluster), rollout: stored }.suspend(api, false).await?;
+            let target = Target { subject: key.clone(), cluster: Some(cluster), rollout: stored };
+            Brake::default().apply(api, &target, &[]).await?;
             ui.note(Text::plain(format!("{key} is suspended.")).into());
             // A write may have landed just before the suspension did.
             manifests = look(api, &key, &rollouts, &settings).await?;

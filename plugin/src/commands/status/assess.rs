@@ -10,6 +10,7 @@ use capx_planner::model::observed::Observed;
 use capx_planner::model::rollout::{self, Rollout};
 use capx_planner::model::settings::Settings;
 use capx_planner::model::state::State;
+use capx_planner::model::suspension::Suspension;
 use capx_planner::model::{capi, keys};
 use capx_planner::request::Request;
 use capx_planner::{Context, plan};
@@ -59,6 +60,11 @@ impl Assessor<'_> {
         let found = Request::new(cluster, None, Context::new(observed, self.settings, self.now, self.fleet)).status();
         (entry.control_plane, entry.pools, entry.spread) = (found.control_plane, found.pools, found.spread);
         (entry.bastion, entry.notices) = (found.bastion, found.notices);
+        (entry.suspension, entry.paused) = (Suspension::of(cluster), capi::is_paused(cluster));
+        entry.remediation = !entry.paused;
+        let is_halted = |key: &&Key| observed.get(key, None).is_some_and(|pool| pool.bool("spec.paused") == Some(true));
+        let pools = entry.pools.iter().map(|pool| &pool.progress.object);
+        entry.halted_pools = pools.filter(is_halted).map(|key| key.name.clone()).collect();
         entry.class = capi::class_of(cluster, cluster.namespace()).map(|class| class.name);
         (entry.state, entry.message) = (Standing::Is(found.state), found.message);
     }
@@ -66,16 +72,19 @@ impl Assessor<'_> {
     fn add_rollout(self, entry: &mut Entry, stored: &Object, live: Option<&Object>, observed: &dyn Observed) {
         entry.managed_by = ManagedBy::Rollout;
         entry.source = stored.str("spec.source").filter(|it| !it.is_empty()).map(str::to_owned).or(entry.source.take());
+        entry.suspension = entry.suspension.take().or_else(|| Suspension::of(stored));
         entry.revision = stored.annotation(keys::REVISION).map(str::to_owned);
         let reported = RolloutStatus::of(stored).filter(|status| is_current(status, stored, live));
         entry.predicted = reported.is_none();
         let status = reported.unwrap_or_else(|| self.predict(stored, observed));
+        let is_braked = entry.state == Standing::Is(State::Suspended);
 
         // At first sight, only the server can tell its own defaults from a difference.
         if entry.predicted && status.state == State::NeedsResume {
             (entry.state, entry.message) = (Standing::Is(State::Waiting), "it is not yet adopted".into());
-        // A status can be older than the machines, or its controller gone.
-        } else if status.state != State::Ready || entry.is_ready() {
+        // A status can be older than the machines and the brake, or its controller gone.
+        } else if (status.state != State::Ready || entry.is_ready()) && !(is_braked && status.state == State::Suspended)
+        {
             (entry.state, entry.message) = (Standing::Is(status.state), status.message);
         }
         let is_new =

@@ -17,6 +17,7 @@ use super::assess::{Assessor, concerns};
 use super::fleet_reader::FleetReader;
 use super::report::{Entry, Report, Source};
 use crate::error::Result;
+use crate::input::Selection;
 use crate::live::connection::Management;
 use crate::live::describe;
 
@@ -34,6 +35,7 @@ pub async fn gather(
     management: &Management,
     namespace: Option<&str>,
     name: Option<&str>,
+    selection: &Selection,
     settings: &Settings,
 ) -> Result<Report> {
     let clusters = management.clusters()?;
@@ -48,6 +50,14 @@ pub async fn gather(
 
     let mut subjects = fleet.with_loaded(subjects);
     subjects.retain(|subject| name.is_none_or(|name| rollout::key_for(subject).name == name));
+    if selection.selector.is_some() {
+        fleet.with_loaded(|observed| {
+            subjects.retain(|subject| {
+                let [live, stored] = [subject, &rollout::key_for(subject)].map(|key| observed.get(key, None));
+                subject.kind == capi::CLUSTER && selection.selects_cluster(live.as_deref(), stored.as_deref())
+            })
+        });
+    }
     let mut entries = assess_each(&mut fleet, subjects.into_iter().collect(), assessor).await?;
     // A controller's status says what a cluster waits for. A prediction has to plan the earlier waves itself.
     let may_wait = |entry: &Entry| entry.predicted && entry.steps.iter().any(Step::takes_away);
@@ -66,7 +76,7 @@ pub async fn gather(
         if subject.kind == capi::CLUSTER { report.clusters.push(entry) } else { report.classes.push(entry) }
     }
     let shown: Vec<_> = report.entries().collect();
-    let is_everything = namespace.is_none() && name.is_none();
+    let is_everything = namespace.is_none() && name.is_none() && selection.selector.is_none();
     let whole = namespace.filter(|_| name.is_none() || shown.is_empty());
     let sources = sources.into_iter().filter(|source| is_everything || concerns(source, &shown, whole)).collect();
     let warnings: BTreeSet<String> = fleet.forbidden.iter().map(|(_, error)| error.to_string()).collect();

@@ -17,6 +17,7 @@ use capx_planner::model::settings::Settings;
 use clap::Args;
 
 use crate::error::{Outcome, Result};
+use crate::input::Selection;
 use crate::live::connection::Management;
 use crate::live::scope::{self, Scope};
 use crate::live::text::{self, Text};
@@ -35,8 +36,10 @@ const PAUSE_PER_READING: u32 = 4;
 #[derive(Debug, Args)]
 pub struct Status {
     /// The Cluster to show in full, or NAME.class for a ClusterClass
-    #[arg(value_name = "CLUSTER")]
+    #[arg(value_name = "CLUSTER", conflicts_with = "selector")]
     name: Option<String>,
+    #[command(flatten)]
+    selection: Selection,
     #[command(flatten)]
     scope: Scope,
     /// Keep showing it as it changes, until Ctrl-C
@@ -53,7 +56,7 @@ impl Status {
     pub async fn run(self, management: Management, ui: &Ui) -> Result<Outcome> {
         let settings = self.settings.load()?;
         let namespace = self.scope.namespace(&management);
-        let report = gather(&management, namespace, self.name.as_deref(), &settings).await?;
+        let report = gather(&management, namespace, self.name.as_deref(), &self.selection, &settings).await?;
         // A source's error may be why the cluster is not there.
         if let Some(name) = self.name.as_ref().filter(|_| report.entries().next().is_none() && report.is_ready()) {
             return Err(scope::no_such_cluster(name, namespace));
@@ -75,7 +78,7 @@ impl Status {
             return format.print(ui, report);
         }
         if report.entries().next().is_none() {
-            let name = self.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+            let name = self.name.as_ref().map(|name| format!(" {name}")).unwrap_or(self.selection.wording());
             ui.note(Text::plain(format!("There is no Cluster{name} {}.", scope::place(namespace))).into());
         }
         text::print(ui, self.lines(report))
@@ -107,7 +110,7 @@ impl Status {
             let started = Instant::now();
             // A provider, or capx itself, may have been installed since.
             if management.api.refresh_catalog().await.is_ok() {
-                latest = gather(management, namespace, self.name.as_deref(), settings).await.ok();
+                latest = gather(management, namespace, self.name.as_deref(), &self.selection, settings).await.ok();
             }
             if latest.is_some() {
                 pause = SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_READING);

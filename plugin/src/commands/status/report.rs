@@ -2,10 +2,13 @@
 
 use capx_controller::rollout_status::Recent;
 use capx_controller::source_record::SourceRecord;
+use capx_manifest::Key;
+use capx_planner::model::capi;
 use capx_planner::model::notice::{Notice, Refusal};
 use capx_planner::model::placement::Spread;
 use capx_planner::model::state::State;
 use capx_planner::model::step::Step;
+use capx_planner::model::suspension::Suspension;
 use capx_planner::observe::bastion::Bastion;
 use capx_planner::output::GroupStatus;
 use serde::Serialize;
@@ -73,6 +76,13 @@ pub struct Entry {
     pub managed_by: ManagedBy,
     /// No controller has seen its ClusterRollout as it is now, so the steps are a prediction.
     pub predicted: bool,
+    pub suspension: Option<Suspension>,
+    /// Whether the Cluster is paused, so that Cluster API replaces and scales nothing.
+    pub paused: bool,
+    /// Whether Cluster API may replace unhealthy machines, which it does not while the Cluster is paused.
+    pub remediation: bool,
+    /// The MachineDeployments whose `spec.paused` stops their rollout.
+    pub halted_pools: Vec<String>,
     pub source: Option<String>,
     /// The commit that last changed it.
     pub revision: Option<String>,
@@ -98,6 +108,10 @@ impl Entry {
             message: "its machines match their specs".to_owned(),
             managed_by: ManagedBy::None,
             predicted: false,
+            suspension: None,
+            paused: false,
+            remediation: true,
+            halted_pools: Vec::new(),
             source: None,
             revision: None,
             class: None,
@@ -114,6 +128,10 @@ impl Entry {
 
     pub fn is_ready(&self) -> bool {
         self.state == Standing::Is(State::Ready)
+    }
+
+    pub fn is_halted(&self, group: &Key) -> bool {
+        group.kind == capi::DEPLOYMENT && self.halted_pools.contains(&group.name)
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &GroupStatus> {

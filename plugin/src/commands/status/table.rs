@@ -40,10 +40,15 @@ fn row(entry: &Entry, suffix: &str) -> Vec<Text> {
         (ManagedBy::None, _) if entry.source.is_none() => Text::new(Tone::Quiet, "(unmanaged)"),
         _ => nothing(),
     };
+    let brake = match &entry.suspension {
+        Some(_) if entry.paused => ",Paused",
+        Some(_) if !entry.halted_pools.is_empty() => ",Halted",
+        _ => "",
+    };
     vec![
         Text::plain(&entry.namespace),
         Text::plain(format!("{}{suffix}", entry.name)),
-        cells::standing(entry.state),
+        cells::standing(entry.state).then(Tone::Bad, brake),
         entry.groups().find_map(|group| cells::versions(&group.progress)).map_or_else(nothing, Text::plain),
         machines(entry.control_plane.as_slice()).unwrap_or_else(nothing),
         machines(&entry.pools).unwrap_or_else(nothing),

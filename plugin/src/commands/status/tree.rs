@@ -82,14 +82,20 @@ fn group(group: &GroupStatus, entry: &Entry) -> Node {
         .then(Tone::Quiet, "░".repeat(BAR - filled))
         .then(tone, format!(" {finished}/{wanted}"))
         .then(Tone::Plain, cells::versions(progress).map(|versions| format!("  {versions}")).unwrap_or_default())
-        .then(Tone::Quiet, if progress.autoscaled { "  autoscaled" } else { "" });
+        .then(Tone::Quiet, if progress.autoscaled { "  autoscaled" } else { "" })
+        .then(Tone::Warning, if entry.is_halted(&progress.object) { "  halted" } else { "" });
 
     let steps = entry.steps.iter().filter(|step| step.object == progress.object && !is_about_bastion(step));
     // A step under way reports this same work, but as of the controller's last look.
     let is_stale = |step: &Step| matches!(step.status, StepStatus::Running { .. }) && step.kind != StepKind::Delete;
     let stall = steps.clone().find(|step| matches!(step.status, StepStatus::Stalled { .. }));
     let work = progress.pending.as_ref().map(|pending| {
-        let doing = if progress.rolling { "replacing machines: " } else { "" };
+        let doing = match progress.rolling {
+            _ if entry.paused => "stopped by the pause: ",
+            true if entry.is_halted(&progress.object) => "its rollout is halted: ",
+            true => "replacing machines: ",
+            false => "",
+        };
         let status = stall.map_or_else(
             || Text::new(if group.stalled { Tone::Bad } else { Tone::Plain }, pending),
             |step| describe::step_status(&step.status),

@@ -25,7 +25,7 @@ use crate::model::notice::RefusalKind;
 use crate::model::refs::INFRASTRUCTURE;
 use crate::model::rollout::{self, Rollout};
 use crate::model::step::{Step, StepKind, StepStatus};
-use crate::model::topology::{CONTROL_PLANE_REPLICAS, Topology, WORKER_LISTS};
+use crate::model::topology::{self, CONTROL_PLANE_REPLICAS, Topology, WORKER_LISTS};
 use crate::model::value::diff::FieldChange;
 use crate::model::value::fields;
 use crate::model::wait::Wait;
@@ -133,25 +133,55 @@ impl Writer<'_> {
         };
         let whole = self.level(manifest.clone(), live);
         let (old, new) = (Topology(live), Topology(&manifest));
-        let with_scaling = |change: Change| match change.effect() {
-            Effect::Harmless | Effect::Shrinks => change,
-            Effect::Replaces | Effect::Removes => change.or_else(self.scaling(&manifest, live)),
+        let with_scaling = |change: Change, own: &Object| match change.effect() {
+            Effect::Harmless => change,
+            Effect::Shrinks => change.or_else_some(self.unshrunk(own, live).map(|it| self.level(it, live))),
+            Effect::Replaces | Effect::Removes => {
+                let scaling = self.scaling(&manifest, live);
+                let growing = self.unshrunk(&manifest, live).map(|it| self.scaling(&it, live));
+                let scaling = scaling.or_else_some(growing);
+                match self.unshrunk(own, live).filter(|_| change.has_started) {
+                    Some(fix) => change.or_else(self.level(fix, live).or_else(scaling)),
+                    None => change.or_else(scaling),
+                }
+            }
         };
         if whole.effect() != Effect::Removes {
-            return with_scaling(whole);
+            return with_scaling(whole, &manifest);
         }
         // With nothing to wait for, a pool that goes is spared the replacement that its neighbours get.
         let replaces = whole.steps.iter().any(|step| step.kind.is_disruptive());
         if replaces && state.is_topology_done() && new.workers_not_in(old).is_empty() {
-            return with_scaling(whole);
+            return with_scaling(whole, &manifest);
         }
         let mut keeping = manifest.clone();
         let applied = last_applied(live).unwrap_or_else(|| Object::clone(live));
         for worker in old.workers_not_in(new) {
             Topology(&applied).worker(worker).unwrap_or(worker).add_to(&mut keeping);
         }
-        let lesser = self.check_classes(&keeping).unwrap_or_else(|| with_scaling(self.level(keeping, live)));
+        let lesser =
+            self.check_classes(&keeping).unwrap_or_else(|| with_scaling(self.level(keeping.clone(), live), &keeping));
         Change { place: Place::Last, ..whole }.or_else(lesser)
+    }
+
+    /// `stated` with its live sizes in place of the smaller ones, where those may have to wait for approval.
+    fn unshrunk(self, stated: &Object, live: &Object) -> Option<Object> {
+        if !self.basis.intent.needs_approvals() || shrinkages(Topology(live), Topology(stated)).is_empty() {
+            return None;
+        }
+        let keep = |entry: &mut Value, running: &Value| {
+            if topology::replicas(entry).is_some_and(|size| Some(size) < topology::replicas(running)) {
+                entry["replicas"] = running["replicas"].clone();
+            }
+        };
+        let mut kept = stated.clone();
+        kept.get_mut("spec.topology.controlPlane").into_iter().for_each(|it| keep(it, Topology(live).control_plane()));
+        for list in WORKER_LISTS {
+            for entry in kept.get_mut(list.path).and_then(Value::as_array_mut).into_iter().flatten() {
+                live.items(list.path).iter().find(|it| it["name"] == entry["name"]).inspect(|it| keep(entry, it));
+            }
+        }
+        Some(kept)
     }
 
     fn apply(self, mut manifest: Object, live: &Arc<Object>, mark: Option<&RolloutMark>) -> Option<Apply> {
