@@ -1,7 +1,7 @@
 //! A source, and the way by which it reaches the cluster.
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
 use capx_controller::Api;
@@ -10,7 +10,7 @@ use capx_source::Remote;
 use tempfile::TempDir;
 use tokio::sync::{Notify, watch};
 
-use crate::apply::{Applier, Index};
+use crate::apply::{Applier, History, Index};
 use crate::args::Args;
 use crate::metrics::Metrics;
 use crate::publish::{ArtifactStore, Packer, Publisher};
@@ -28,7 +28,7 @@ pub struct Delivery {
 }
 
 enum Way {
-    Apply(Follower<Index>),
+    Apply(Follower<Index>, Option<Arc<Mutex<History>>>),
     Publish(Follower<Packer>, Box<Publisher>),
 }
 
@@ -54,7 +54,14 @@ impl Delivery {
             None => Origin::Git(Box::new(Remote::new(args.remote(&location), state))),
         };
         let way = match args.publish.as_ref().zip(args.publish_url.clone()).filter(|_| !args.observe) {
-            None => Way::Apply(Follower::new(origin, Index::new(scope.clone()), args, poke.clone(), metrics.clone())),
+            None => {
+                let remote = flux.is_none().then(|| Remote::new(args.remote(&location), state.join("history")));
+                let history = remote.map(|it| Arc::new(Mutex::new(History::new(it, &args.path, scope.clone()))));
+                Way::Apply(
+                    Follower::new(origin, Index::new(scope.clone()), args, poke.clone(), metrics.clone()),
+                    history,
+                )
+            }
             Some((target, url)) => {
                 let artifacts = ArtifactStore::open(state.join("artifacts")).with_context(unusable)?;
                 let packer = Packer { scope: scope.clone(), path: args.path.clone(), artifacts: artifacts.clone() };
@@ -82,9 +89,16 @@ impl Delivery {
     pub async fn lead(&self, api: &Api, options: &Options) {
         let recorder = Recorder::load(api, &self.home, &self.scope.source, self.metrics.clone()).await;
         match &self.way {
-            Way::Apply(follower) => {
+            Way::Apply(follower, history) => {
                 let (sender, readings) = watch::channel(Default::default());
-                let applier = Applier::new(api.clone(), options, self.scope.clone(), recorder, self.poke.clone());
+                let applier = Applier::new(
+                    api.clone(),
+                    options,
+                    self.scope.clone(),
+                    recorder,
+                    self.poke.clone(),
+                    history.clone(),
+                );
                 tokio::join!(follower.follow(api.client(), sender), applier.run(readings));
             }
             Way::Publish(follower, publisher) => {

@@ -81,6 +81,9 @@ spec:
               resumeToken:
                 description: The value of the capx.dev/resumed annotation that lets this rollout go ahead.
                 type: string
+              runningMinor:
+                description: The cluster may be given the Kubernetes minor after this one.
+                type: string
               steps: &records
                 type: array
                 items:

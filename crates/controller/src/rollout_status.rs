@@ -1,5 +1,5 @@
 //! A ClusterRollout's status: a report of the last plan, in the form that kstatus reads. No plan depends on it,
-//! but for the Cluster's UID.
+//! but for the Cluster's UID. A sidecar reads the running minor from it.
 
 use capx_manifest::Object;
 use capx_planner::model::notice::{Notice, Refusal};
@@ -54,6 +54,8 @@ pub struct RolloutStatus {
     pub observing: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub resume_token: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub running_minor: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -91,6 +93,7 @@ impl RolloutStatus {
             cluster_uid: rollout.str("status.clusterUID").map(str::to_owned),
             observing: false,
             resume_token: None,
+            running_minor: rollout.str("status.runningMinor").map(str::to_owned),
             steps: Vec::new(),
             refusals: Vec::new(),
             notices: Vec::new(),
@@ -103,14 +106,18 @@ impl RolloutStatus {
         let mut steps: Vec<Step> = plan.steps.iter().take(MOST_STEPS).cloned().collect();
         steps.iter_mut().for_each(|step| step.changes.truncate(MOST_CHANGES));
         let (state, message) = headline(plan.state, &plan.message, observing && !plan.writes.is_empty());
+        let blank = Self::blank(rollout, state, message);
+        // Nothing is read for a rollout that is invalid.
+        let known = blank.running_minor.clone().filter(|_| !plan.refusals.is_empty());
         Self {
+            running_minor: plan.running_minor.map(|minor| minor.to_string()).or(known),
             cluster_uid: plan.cluster_uid.clone(),
             observing,
             resume_token: plan.resume_token.clone(),
             steps,
             refusals: plan.refusals.iter().take(MOST_STEPS).cloned().collect(),
             notices: plan.notices.iter().take(MOST_STEPS).cloned().collect(),
-            ..Self::blank(rollout, state, message)
+            ..blank
         }
     }
 

@@ -3,13 +3,15 @@
 use capx_controller::Api;
 use capx_manifest::Object;
 use capx_planner::model::keys;
+use capx_planner::model::rollout::Rollout;
 
 use crate::error::Result;
 
 const FLUX: &str = "kustomize.toolkit.fluxcd.io";
 const SHORTEST_ID: usize = 7;
 
-/// A sidecar notes the commit that last changed the rollout. Under Flux it is the one that was last applied.
+/// A sidecar notes the commit that last changed the rollout, or that its upgrade ends at.
+/// Under Flux it is the one that was last applied.
 pub async fn of(api: &Api, stored: &Object) -> Result<Option<String>> {
     let label = |name: &str| stored.label(&format!("{FLUX}/{name}"));
     let catalog = api.catalog();
@@ -18,7 +20,10 @@ pub async fn of(api: &Api, stored: &Object) -> Result<Option<String>> {
             let kustomization = api.get(resource, namespace, name).await?;
             Ok(kustomization.as_ref().and_then(applied).map(str::to_owned))
         }
-        _ => Ok(stored.annotation(keys::REVISION).map(str::to_owned)),
+        _ => {
+            let newest = Rollout::from_object(stored).ok().and_then(|it| it.upgrade_path.last()?.revision.clone());
+            Ok(newest.or(stored.annotation(keys::REVISION).map(str::to_owned)))
+        }
     }
 }
 

@@ -6,8 +6,9 @@ use std::sync::Arc;
 use capx_manifest::{Key, Object, Origin};
 use capx_planner::model::rollout::{Rollout, Suspect, WaveStamp};
 use capx_planner::model::seal::{Seal, content_hash};
+use capx_planner::model::version::Minor;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Desired {
     pub rollouts: Vec<Arc<WantedRollout>>,
     pub pass_through: Vec<Arc<WantedObject>>,
@@ -35,6 +36,7 @@ pub struct WantedRollout {
     pub key: Key,
     pub origin: Origin,
     pub stage: Stage,
+    pub minor: Option<Minor>,
     /// `None` if it must not be written.
     pub json: Option<Box<str>>,
     pub hash: String,
@@ -65,8 +67,18 @@ impl WantedRollout {
             return Self { json: None, ..self.clone() };
         };
         change(&mut rollout);
+        self.holding(&rollout)
+    }
+
+    /// In the same place among the files and the waves, with other content.
+    pub fn holding(&self, rollout: &Rollout) -> Self {
         let manifest = rollout.to_object();
-        Self { json: Some(manifest.0.to_string().into()), hash: content_hash(&manifest), ..self.clone() }
+        Self {
+            key: rollout.key(),
+            json: Some(manifest.0.to_string().into()),
+            hash: content_hash(&manifest),
+            ..self.clone()
+        }
     }
 }
 

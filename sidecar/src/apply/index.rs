@@ -147,6 +147,7 @@ impl Index {
             key: rollout.key(),
             origin: subject.origin.without_text(),
             stage: if rollout.is_of_cluster() { Stage::Wave(rollout.wave()) } else { Stage::Classes },
+            minor: rollout.minor(),
             json: obstacle.is_none().then(|| manifest.0.to_string().into()),
             hash: content_hash(&manifest),
             files: grouping.files(group, document),

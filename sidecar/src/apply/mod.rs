@@ -8,10 +8,11 @@ mod pass;
 mod retries;
 mod rival;
 mod stored;
+mod upgrades;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use capx_controller::backoff::Backoff;
 use capx_controller::engine::Options;
@@ -32,6 +33,8 @@ use pass::Pass;
 use retries::Retries;
 use rival::Rivalry;
 use stored::{Store, Stored};
+pub use upgrades::History;
+use upgrades::Upgrades;
 
 pub struct Applier {
     api: Api,
@@ -44,6 +47,7 @@ pub struct Applier {
     rivalry: Rivalry,
     store: Arc<Store>,
     objects: Objects,
+    upgrades: Upgrades,
     matched: HashMap<Key, Matched>,
     retries: Retries,
     /// `namespace/name` of the rollouts that this source has written, and still wants.
@@ -51,7 +55,14 @@ pub struct Applier {
 }
 
 impl Applier {
-    pub fn new(api: Api, options: &Options, scope: Scope, recorder: Recorder, poke: Arc<Notify>) -> Self {
+    pub fn new(
+        api: Api,
+        options: &Options,
+        scope: Scope,
+        recorder: Recorder,
+        poke: Arc<Notify>,
+        history: Option<Arc<Mutex<History>>>,
+    ) -> Self {
         Self {
             api,
             scope,
@@ -63,6 +74,7 @@ impl Applier {
             rivalry: Rivalry::None,
             store: Arc::default(),
             objects: Objects::default(),
+            upgrades: Upgrades::new(history),
             matched: HashMap::new(),
             retries: Retries::default(),
         }
@@ -94,13 +106,14 @@ impl Applier {
                     self.recorder.synced(revision, problems, self.written.iter().cloned().collect());
                 }
                 let record_due = self.recorder.save(&reading).await;
-                let all = [self.retries.next_due(started), self.objects.retries.next_due(started), record_due];
-                due = all.into_iter().flatten().min();
+                let retries = [&self.retries, &self.objects.retries, &self.upgrades.retries];
+                due = retries.into_iter().filter_map(|it| it.next_due(started)).chain(record_due).min();
             }
             tokio::select! {
                 Ok(()) = readings.changed() => {
                     self.retries.hasten();
                     self.objects.retries.hasten();
+                    self.upgrades.retries.hasten();
                 }
                 () = self.store.changed.notified() => {}
                 () = tokio::time::sleep_until(due.unwrap_or(started)), if due.is_some() => {}
@@ -138,6 +151,9 @@ impl Applier {
             true => Vec::new(),
             false => self.objects.apply(&self.api, &self.scope, &desired.pass_through).await,
         };
+        let routed = self.upgrades.route(&self.api, &self.store, revision, desired).await;
+        let desired = routed.as_ref().unwrap_or(desired);
+        problems.extend(self.upgrades.retries.problems());
         problems.extend(desired.rollouts.iter().flat_map(|it| &it.problems).chain(&desired.slips).cloned());
         let in_source: HashSet<&Key> = desired.rollouts.iter().map(|it| &it.key).collect();
         self.matched.retain(|key, _| in_source.contains(key));

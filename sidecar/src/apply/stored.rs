@@ -9,6 +9,7 @@ use capx_manifest::{Key, Object};
 use capx_planner::model::keys;
 use capx_planner::model::rollout::Rollout;
 use capx_planner::model::seal::{Seal, content_hash};
+use capx_planner::model::version::Minor;
 use futures::StreamExt;
 use kube::api::{ApiResource, DynamicObject, ObjectMeta};
 use kube::runtime::watcher::{self, Event};
@@ -27,6 +28,7 @@ pub struct Stored {
     pub source: String,
     /// `None` for a class.
     pub wave: Option<i64>,
+    pub running_minor: Option<Minor>,
     /// Of the content itself: an annotation would survive an edit by hand.
     pub hash: String,
     pub seal: Option<Seal>,
@@ -48,6 +50,7 @@ impl Stored {
             generation: rollout.int("metadata.generation").unwrap_or_default(),
             source: rollout.str("spec.source").unwrap_or_default().to_owned(),
             wave: Rollout::from_object(rollout).ok().filter(Rollout::is_of_cluster).map(|it| it.wave()),
+            running_minor: rollout.str("status.runningMinor").and_then(Minor::of),
             hash: content_hash(rollout),
             seal: Seal::of(rollout),
             revision: annotation(keys::REVISION),

@@ -15,7 +15,7 @@ use super::stored::Stored;
 
 /// What an apply leaves in place when another writer has added it.
 const OPTIONAL_FIELDS: [&str; 3] = ["takeOver", "classHash", "waves"];
-const OPTIONAL_ANNOTATIONS: [&str; 3] = [keys::SUSPECTS, keys::LEFT_SOURCE, keys::CLAIM];
+const OPTIONAL_ANNOTATIONS: [&str; 4] = [keys::UPGRADE_PATH, keys::SUSPECTS, keys::LEFT_SOURCE, keys::CLAIM];
 /// The controller can write the status between a read and a write several times in a row.
 const ATTEMPTS: usize = 4;
 
@@ -25,7 +25,10 @@ pub async fn write(api: &Api, write: &Write, origin: &str, revision: &str, exist
     let mut manifest = wanted.manifest().ok_or_else(|| Error::Refused("it cannot be written as JSON".into()))?;
     let seal = |hash: String| Seal::new(hash, origin.to_owned(), wanted.files.clone());
     seal(wanted.hash.clone()).put(&mut manifest);
-    manifest.set_annotation(keys::REVISION, revision);
+    // A stop on the way through several minors names its own commit.
+    if manifest.annotation(keys::REVISION).is_none() {
+        manifest.set_annotation(keys::REVISION, revision);
+    }
     let existed = stored.as_ref().map_or(existed.then_some("true"), |stored| stored.existed.as_deref());
     existed.inspect(|value| manifest.set_annotation(keys::EXISTED, *value));
 
@@ -51,15 +54,16 @@ pub async fn write(api: &Api, write: &Write, origin: &str, revision: &str, exist
 }
 
 fn removal_of_additions(written: &Object, manifest: &Object) -> Option<Value> {
-    let added = |path: &str, names: [&str; 3]| -> Value {
+    let added = |path: &str, names: &[&str]| -> Value {
         let has = |object: &Object, name: &str| object.get(path).is_some_and(|map| map.get(name).is_some());
         names
-            .into_iter()
+            .iter()
+            .copied()
             .filter(|name| has(written, name) && !has(manifest, name))
             .map(|it| (it, Value::Null))
             .collect()
     };
-    let (spec, annotations) = (added("spec", OPTIONAL_FIELDS), added("metadata.annotations", OPTIONAL_ANNOTATIONS));
+    let (spec, annotations) = (added("spec", &OPTIONAL_FIELDS), added("metadata.annotations", &OPTIONAL_ANNOTATIONS));
     (spec != json!({}) || annotations != json!({}))
         .then(|| json!({"metadata": {"annotations": annotations}, "spec": spec}))
 }

@@ -65,6 +65,7 @@ impl From<current::RolloutStatus> for RolloutStatus {
 impl RolloutStatus {
     fn current(&self) -> current::RolloutStatus {
         current::RolloutStatus {
+            running_minor: None,
             observed_generation: self.observed_generation,
             state: self.state,
             message: self.message.clone(),

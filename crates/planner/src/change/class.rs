@@ -51,7 +51,12 @@ pub fn changes(basis: Basis<'_>, class: &Object) -> Vec<Change> {
         let message = said.unwrap_or_else(|| "Cluster API has not yet reconciled it".into());
         changes.push(settling(state, copy_key.clone(), capi::created(live), message));
     }
-    changes.extend(original(basis, manifest, &family, &copy_key));
+    if intent.rollout.is_of_earlier_class() {
+        // What exists already is for the class's own rollout to keep.
+        changes.retain(|change| change.writes.iter().all(|write| write.basis().is_none()));
+    } else {
+        changes.extend(original(basis, manifest, &family, &copy_key));
+    }
     changes
 }
 

@@ -35,6 +35,7 @@ use crate::observe::ClusterState;
 pub(crate) use control_plane::requested_rebalance;
 pub(crate) use following::underway;
 pub(crate) use value::{Change, Effect, Place, Question, QuestionKind};
+pub(crate) use versions::running_minor;
 
 /// All that a change is worked out from.
 #[derive(Clone, Copy)]

@@ -4,19 +4,19 @@ use capx_manifest::Key;
 
 use super::proposal::Proposal;
 use super::{Basis, Change};
+use crate::intent::class::upgrade::is_chained;
 use crate::intent::validate::{skips_kubeadm_skew, uses_kubeadm};
 use crate::model::count::Count;
 use crate::model::notice::{Notice, NoticeKind, RefusalKind};
 use crate::model::version::{MAX_SKEW, Minor};
-use crate::observe::MachineGroup;
+use crate::observe::{ClusterState, MachineGroup};
 
 /// The minors that run. Without Machines to ask, the one that is reported or else stated.
-fn running(basis: Basis<'_>, MachineGroup { live, progress, .. }: &MachineGroup) -> Vec<Minor> {
+fn running(state: &ClusterState<'_>, MachineGroup { live, progress, .. }: &MachineGroup) -> Vec<Minor> {
     if !progress.machines.is_empty() {
         return progress.running_minors().collect();
     }
-    basis
-        .state
+    state
         .settings
         .kinds()
         .of(live)
@@ -25,6 +25,16 @@ fn running(basis: Basis<'_>, MachineGroup { live, progress, .. }: &MachineGroup)
         .and_then(Minor::of)
         .into_iter()
         .collect()
+}
+
+/// The minor that the next upgrade starts from; `None` where a ClusterClass or a provider walks through minors itself.
+pub fn running_minor(state: &ClusterState<'_>) -> Option<Minor> {
+    let plane = state.control_plane.as_ref()?;
+    let walks = match state.class_of(state.subject.as_ref()?) {
+        Some(class) => is_chained(&class),
+        None => state.settings.kinds().of(&plane.live).version.skips_minors,
+    };
+    running(state, plane).into_iter().min().filter(|_| !walks)
 }
 
 /// A control plane's move from one version to another.
@@ -47,7 +57,8 @@ pub fn may_not_run(basis: Basis<'_>, from: Option<&str>, to: Option<&str>) -> bo
 pub fn check_control_plane(basis: Basis<'_>, upgrade: &Upgrade<'_>) -> Option<Change> {
     let stated = upgrade.from.and_then(Minor::of);
     let target = upgrade.to.and_then(Minor::of).filter(|target| Some(*target) != stated)?;
-    let minors = basis.state.control_plane.as_ref().map_or_else(|| Vec::from_iter(stated), |it| running(basis, it));
+    let minors =
+        basis.state.control_plane.as_ref().map_or_else(|| Vec::from_iter(stated), |it| running(basis.state, it));
     let (lowest, highest) = (*minors.iter().min()?, *minors.iter().max()?);
     let object = upgrade.object.clone();
 
@@ -71,13 +82,16 @@ pub fn check_control_plane(basis: Basis<'_>, upgrade: &Upgrade<'_>) -> Option<Ch
             Some(stated) => format!(
                 "Finish the upgrade to {stated} first: go back to it in Git, and commit {target} once that is Ready."
             ),
-            None => format!("Upgrade to {} first.", lowest.next()),
+            None => format!(
+                "Upgrade to {} first. With a commit for each minor, a sidecar that follows Git takes them in turn.",
+                lowest.next()
+            ),
         };
         let message = format!("{target} skips a minor: machines still run {lowest}");
         return Some(Change::refusing(RefusalKind::SkippedMinor, object, message, fix));
     }
     let left_behind = |pool: &MachineGroup| {
-        let oldest = running(basis, pool)
+        let oldest = running(basis.state, pool)
             .into_iter()
             .min()
             .filter(|it| it.major == target.major && target.ahead_of(*it) > MAX_SKEW)?;

@@ -23,7 +23,7 @@ const OF_CLUSTERS: [&str; 10] = [
     keys::APPROVE_ABOVE,
 ];
 const OF_POOLS: [&str; 2] = [keys::ORDER, keys::URGENT];
-const OF_ROLLOUTS: [&str; 4] = [keys::REVISION, keys::EXISTED, keys::SUSPECTS, keys::SEAL];
+const OF_ROLLOUTS: [&str; 5] = [keys::UPGRADE_PATH, keys::REVISION, keys::EXISTED, keys::SUSPECTS, keys::SEAL];
 
 pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
     layout

@@ -9,6 +9,7 @@ use super::queue::Queued;
 use crate::model::edit::{Edit, PeerEdit};
 use crate::model::rollout::{Rollout, WaveStamp};
 use crate::model::state::Activity;
+use crate::model::version::Minor;
 use crate::model::wait::FleetWait;
 
 /// A cluster's place in the fleet. Waves order the clusters of one source.
@@ -38,6 +39,8 @@ pub struct Standing {
     pub(crate) soaking: Option<Soaking>,
     /// The edits that it has not finished.
     pub(crate) edits: Vec<Edit>,
+    /// The minor that those edits take it to, if they are an upgrade.
+    pub(crate) upgrade: Option<Minor>,
     /// The fleet's answer, if the plan rests on one.
     pub(crate) asked: Option<Asked>,
     /// What it waits behind, where that may not be written on the Cluster.
@@ -46,7 +49,7 @@ pub struct Standing {
 
 impl From<Activity> for Standing {
     fn from(activity: Activity) -> Self {
-        Self { activity, soaking: None, edits: Vec::new(), asked: None, unwritten: None }
+        Self { activity, soaking: None, edits: Vec::new(), upgrade: None, asked: None, unwritten: None }
     }
 }
 

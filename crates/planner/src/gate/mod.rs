@@ -17,22 +17,24 @@ mod retire;
 pub mod scheduler;
 mod soak;
 mod turnstile;
+mod upgrade_path;
 
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use serde_json::json;
 
-use crate::change::Change;
 use crate::change::protection::protections;
+use crate::change::{Change, running_minor};
 use crate::intent::Intent;
 use crate::model::action::Action;
 use crate::model::notice::{Notice, Refusal, RefusalKind};
 use crate::model::seal::Provenance;
 use crate::model::state::{Activity, State};
 use crate::model::step::Step;
+use crate::model::version::Minor;
 use crate::model::wait::Wait;
-use crate::model::{capi, keys};
+use crate::model::{capi, edit, keys};
 use crate::observe::ClusterState;
 use activity::{Underway, activity};
 use consent::{Consent, Questions};
@@ -60,6 +62,7 @@ pub(crate) struct Gated {
     pub needs_turn: bool,
     pub spends_resume: bool,
     pub unstarted: BTreeSet<String>,
+    pub running_minor: Option<Minor>,
     pub standing: Standing,
 }
 
@@ -90,7 +93,14 @@ pub(crate) fn gate(changes: &[Change], intent: &Intent<'_>, state: &ClusterState
     let is_stuck = !outcome.refusals.is_empty()
         || questions.halting().is_some()
         || intent.rollout.provenance == Provenance::EditedByHand;
-    let activity = activity(changes, turn, underway, halt.as_ref(), is_stuck);
+    let own_activity = activity(changes, turn, underway, halt.as_ref(), is_stuck);
+    let rest = upgrade_path::rest(intent, state).filter(|_| intent.subject.is_some());
+    let is_at_stop = rest.is_some();
+    let activity = activity(changes, turn, underway, halt.as_ref(), is_stuck || is_at_stop);
+    if let Some((steps, notice)) = rest {
+        outcome.steps.extend(steps);
+        outcome.notices.push(notice);
+    }
     let control = &demand.control;
     // A command has only its own change, which says nothing of the cluster's.
     let is_whole_cluster = intent.subject.is_some();
@@ -98,7 +108,7 @@ pub(crate) fn gate(changes: &[Change], intent: &Intent<'_>, state: &ClusterState
     if is_whole_cluster {
         outcome.notices.extend(control.notices(&outcome.steps).into_iter().chain(soak.notice));
     }
-    let is_over = activity == Activity::Idle && control.unstarted.parts.is_empty();
+    let is_over = own_activity == Activity::Idle && control.unstarted.parts.is_empty();
     let is_spent = is_whole_cluster && demand.is_whole && (control.approval.is_none() || is_over);
     let queued = demand.review.queued(questions.overrules() && !is_stopped);
     let notes = soak.note.into_iter().chain(is_spent.then(|| Note::later(keys::APPROVED, None))).collect();
@@ -109,14 +119,18 @@ pub(crate) fn gate(changes: &[Change], intent: &Intent<'_>, state: &ClusterState
     let tokens: BTreeSet<&str> =
         questions.open_tokens().chain(halt.iter().filter_map(|it| it.token.as_deref())).collect();
     let deadlines = [underway.ends_at(), control.recheck_at(changes), soak.soaking.as_ref().and_then(|it| it.until)];
+    let (edits, minor) = (demand.unfinished_edits(changes), intent.rollout.minor());
+    let is_short_of = |running: &Minor| is_at_stop && own_activity != Activity::Idle && Some(*running) == minor;
     Gated {
+        running_minor: running_minor(state).map(|it| if is_short_of(&it) { it.previous() } else { it }),
         resume_token: (!tokens.is_empty()).then(|| Vec::from_iter(tokens).join(",")),
         needs_turn: turn.is_taken && acts,
         spends_resume: questions.recreation.is_some() && acts,
         standing: Standing {
             activity,
             soaking: soak.soaking,
-            edits: demand.unfinished_edits(changes),
+            upgrade: minor.filter(|_| is_at_stop || edits.iter().any(|it| edit::overlaps(&it.field, edit::VERSION))),
+            edits,
             asked: demand.asked(turn.wants_turn),
             unwritten: queued
                 .filter(|it| !is_noted && state.subject.as_deref().and_then(Queued::of).as_ref() != Some(it)),

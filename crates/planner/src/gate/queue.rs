@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use super::fleet::{Ahead, Fleet, Inquiry, Peer};
 use crate::intent::recipe::Recipe;
 use crate::model::edit::{self, Edit, PeerEdit};
-use crate::model::keys;
-use crate::model::observed::Observed;
+use crate::model::observed::{Observed, Selector};
 use crate::model::rollout::Rollout;
+use crate::model::version::Minor;
+use crate::model::{capi, keys};
 use crate::observe::ClusterState;
 
 /// An annotation holds them. Further edits take the place of those that finish.
@@ -70,7 +71,9 @@ pub(super) fn review(
     };
     for ahead in known {
         match is_still_wanted(&ahead, state.observed) {
-            Some(false) => review.given_up.push(ahead),
+            Some(false) if has_gone_past(&ahead, state.observed) => {}
+            // Whatever its cluster upgrades to later does not make up for it.
+            Some(false) => review.given_up.push(PeerEdit { upgrade: None, ..ahead }),
             Some(true) if review.ahead.idle.contains(&ahead) => {}
             Some(true) => review.underway.push(ahead),
             None => {
@@ -92,6 +95,22 @@ fn is_still_wanted(ahead: &PeerEdit, observed: &dyn Observed) -> Option<bool> {
     let Some(stored) = observed.get(&ahead.rollout(), None) else { return Some(false) };
     let Edit { kind, name, field, .. } = &ahead.edit;
     Some(Recipe::of(&Rollout::from_object(&stored).ok()?, kind, name, observed)?.edit(field) == ahead.edit)
+}
+
+/// Whether the edit came with an upgrade that its machines have made, and its cluster is on its way to a later minor.
+fn has_gone_past(ahead: &PeerEdit, observed: &dyn Observed) -> bool {
+    let Some(upgrade) = ahead.upgrade else { return false };
+    let wanted = observed.get(&ahead.rollout(), None).and_then(|stored| Rollout::from_object(&stored).ok()?.minor());
+    let is_edited = |machine: &Object| match ahead.edit.kind.as_str() {
+        capi::DEPLOYMENT => machine.label(capi::DEPLOYMENT_NAME) == Some(&ahead.edit.name),
+        capi::MACHINE_POOL => machine.label(capi::POOL_NAME) == Some(&ahead.edit.name),
+        capi::CLUSTER => true,
+        _ => machine.label(capi::CONTROL_PLANE_LABEL).is_some(),
+    };
+    let is_behind = |machine: &Object| machine.str("spec.version").and_then(Minor::of).is_some_and(|it| it < upgrade);
+    let own = Selector::cluster(&capi::cluster_key(&ahead.namespace, &ahead.cluster));
+    wanted > Some(upgrade)
+        && !observed.select(capi::CORE, capi::MACHINE, &own).iter().any(|it| is_edited(it) && is_behind(it))
 }
 
 impl Review {

@@ -13,6 +13,7 @@ use crate::model::edit::{self, Edit, PeerEdit, ROLLOUT_AFTER};
 use crate::model::rollout::{Rollout, WaveStamp};
 use crate::model::seal::Provenance;
 use crate::model::state::Activity;
+use crate::model::version::Minor;
 use crate::model::wait::FleetWait;
 
 /// Enough to show who is waited for, and few enough that a fleet's statuses stay small.
@@ -35,6 +36,7 @@ struct Row {
     is_planned: bool,
     is_active: bool,
     edits: Vec<Edit>,
+    upgrade: Option<Minor>,
     soaking: Option<Soaking>,
     asked: Option<Asked>,
     unwritten: Option<Queued>,
@@ -172,7 +174,7 @@ impl Scheduler {
                     .set_activity(row.activity().filter(|it| *it == Activity::Rolling).or(Some(Activity::Pending)));
             };
             row.set_activity(Some(standing.activity));
-            row.soaking = standing.soaking;
+            (row.soaking, row.upgrade) = (standing.soaking, standing.upgrade);
             (row.edits, row.asked, row.unwritten) = (standing.edits, standing.asked, standing.unwritten);
         });
     }
@@ -322,6 +324,7 @@ impl Fleet for Scheduler {
         let as_peer_edit = |(_, key, edit): (i64, &Key, &Edit)| PeerEdit {
             namespace: key.namespace.clone(),
             cluster: key.name.clone(),
+            upgrade: self.rows.get(key).and_then(|row| row.upgrade),
             edit: edit.clone(),
         };
         let is_idle = |known: &&PeerEdit| {
@@ -335,7 +338,11 @@ impl Fleet for Scheduler {
             wait: self.wait(cluster),
             soaking: self.soaking(cluster),
             scheduled: fields.contains(&ROLLOUT_AFTER).then(scheduled).flatten(),
-            edits: shared.map(as_peer_edit).filter(|edit| !known.contains(edit)).take(MOST_AHEAD).collect(),
+            edits: shared
+                .map(as_peer_edit)
+                .filter(|new| !known.iter().any(|it| (it.rollout(), &it.edit) == (new.rollout(), &new.edit)))
+                .take(MOST_AHEAD)
+                .collect(),
             idle: known.iter().filter(is_idle).cloned().collect(),
             news: self.news_for(cluster),
         }

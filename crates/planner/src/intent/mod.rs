@@ -10,6 +10,7 @@ pub mod partition;
 pub(crate) mod recipe;
 pub mod render;
 mod slips;
+pub mod upgrade_path;
 pub mod validate;
 pub mod wrap;
 

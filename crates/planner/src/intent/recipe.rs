@@ -73,7 +73,7 @@ impl Recipe {
         }
         let blueprint = match &rollout.spec.class_hash {
             Some(committed) => {
-                let stored = Rollout::from_object(&*observed.get(&rollout::key_for(&class), None)?).ok()?;
+                let stored = rollout::of_class(&class, committed, observed)?;
                 let class = stored.subject().filter(|_| stored.spec.class_hash.as_ref() == Some(committed))?;
                 Some(Blueprint::stated(class, stored.spec.objects.iter()))
             }

@@ -34,7 +34,11 @@ pub fn rollout(rollout: &Rollout) -> Vec<Finding> {
     documents.sort_by_key(|document| !rollout::is_subject(&document.object.key()));
     let outlines: Vec<Outline> = documents.iter().map(|it| Outline::of(&it.object, &rollout.namespace)).collect();
     let parts = partition(&outlines.iter().collect::<Vec<_>>());
-    let own = parts.groups.iter().find(|group| rollout::key_for(&outlines[group.subject].key) == rollout.key());
+    let is_own = |subject: &Key| {
+        rollout::key_for(subject) == rollout.key()
+            || (rollout.is_of_earlier_class() && rollout.subject().is_some_and(|it| rollout.key_of(it) == *subject))
+    };
+    let own = parts.groups.iter().find(|group| is_own(&outlines[group.subject].key));
 
     let foreign = documents.iter().enumerate().filter(|(index, _)| own.is_none_or(|own| !own.members.contains(index)));
     let refusals: Vec<Finding> = foreign

@@ -4,10 +4,12 @@ use capx_manifest::Key;
 use serde::{Deserialize, Serialize};
 
 use super::value::diff::is_under;
+use super::version::Minor;
 
 /// The field that stands for a Cluster's set of pools.
 pub const POOLS: &str = "pools";
 pub const ROLLOUT_AFTER: &str = "rollout.after";
+pub const VERSION: &str = "version";
 /// The field that overlaps every other.
 pub const ANY_FIELD: &str = "";
 
@@ -42,6 +44,9 @@ pub struct Edit {
 pub struct PeerEdit {
     pub namespace: String,
     pub cluster: String,
+    /// The minor of the upgrade that it came with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub upgrade: Option<Minor>,
     #[serde(flatten)]
     pub edit: Edit,
 }

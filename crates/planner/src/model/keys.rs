@@ -39,6 +39,8 @@ pub const APPROVED: &str = "capx.dev/approved";
 pub const DONE_SINCE: &str = "capx.dev/done-since";
 /// On a ClusterRollout: what in its source could be one of its pools with a slip in it.
 pub const SUSPECTS: &str = "capx.dev/suspects";
+/// On a ClusterRollout that holds an earlier commit, so that no minor is skipped: the commits that follow.
+pub const UPGRADE_PATH: &str = "capx.dev/upgrade-path";
 /// On a ClusterRollout that a sidecar wrote: tells its content from an edit by hand.
 pub const SEAL: &str = "capx.dev/seal";
 /// On a sealed ClusterRollout: its sidecar deletes it because it left the source at this revision.

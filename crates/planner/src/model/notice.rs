@@ -38,6 +38,8 @@ pub enum NoticeKind {
     Soak,
     /// Who agreed to the change, or how to.
     Approval,
+    /// The commits that the cluster goes through, one for each minor.
+    UpgradePath,
 }
 
 impl NoticeKind {

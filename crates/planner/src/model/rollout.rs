@@ -1,12 +1,19 @@
 //! A ClusterRollout: a Cluster or a ClusterClass, with what belongs to it, as the user wrote them.
 
+use std::fmt;
+
 use capx_manifest::{Key, Object, digest};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::capi::CORE;
+use super::kinds::Kinds;
+use super::machine_group::Role;
+use super::observed::Observed;
 use super::seal::Provenance;
-use super::{capi, keys};
+use super::topology::Topology;
+use super::version::Minor;
+use super::{capi, copies, keys};
 
 pub const GROUP: &str = "capx.dev";
 pub const API_VERSION: &str = "capx.dev/v1alpha1";
@@ -70,6 +77,25 @@ pub struct Rollout {
     /// What else in the source could be one of its pools. While one could, that pool is not deleted.
     pub suspects: Vec<Suspect>,
     pub provenance: Provenance,
+    /// The later commits that the cluster goes on to, one for each minor.
+    pub upgrade_path: Vec<Stop>,
+}
+
+/// One commit on a cluster's way through several minors.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Stop {
+    pub version: String,
+    /// `None` for files that are not committed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.version)?;
+        self.revision.iter().try_for_each(|id| write!(f, " ({})", id.get(..7).unwrap_or(id)))
+    }
 }
 
 /// An object or a file that may be a pool or a health check with a slip in it.
@@ -110,6 +136,20 @@ pub fn key_for(subject: &Key) -> Key {
     Key::new(GROUP, KIND, &subject.namespace, &format!("{}{suffix}", subject.name))
 }
 
+/// The key of the rollout that holds a ClusterClass as an earlier commit had it, for the clusters that stop there.
+pub fn key_for_earlier(class: &Key, hash: &str) -> Key {
+    key_for(&class.named(&copies::copy_name(capi::CLASS, &class.name, hash)))
+}
+
+/// The stored rollout that has a class with this hash, or else the class's own.
+pub(crate) fn of_class(class: &Key, hash: &str, observed: &dyn Observed) -> Option<Rollout> {
+    let stored = |key: Key| Rollout::from_object(&*observed.get(&key, None)?).ok();
+    match stored(key_for(class)) {
+        Some(own) if own.spec.class_hash.as_deref() == Some(hash) => Some(own),
+        own => stored(key_for_earlier(class, hash)).or(own),
+    }
+}
+
 pub fn is_subject(key: &Key) -> bool {
     key.group == CORE && (key.kind == capi::CLUSTER || key.kind == capi::CLASS)
 }
@@ -140,6 +180,9 @@ impl Rollout {
                 .map(|list| serde_json::from_str(&list).unwrap_or_else(|_| vec![Suspect::unreadable()]))
                 .unwrap_or_default(),
             provenance: Provenance::of(object),
+            upgrade_path: annotation(keys::UPGRADE_PATH)
+                .and_then(|it| serde_json::from_str(&it).ok())
+                .unwrap_or_default(),
         })
     }
 
@@ -156,6 +199,9 @@ impl Rollout {
         }
         if !self.suspects.is_empty() {
             object.set_annotation(keys::SUSPECTS, json!(self.suspects).to_string());
+        }
+        if !self.upgrade_path.is_empty() {
+            object.set_annotation(keys::UPGRADE_PATH, json!(self.upgrade_path).to_string());
         }
         object
     }
@@ -194,6 +240,25 @@ impl Rollout {
     /// The key of a held object, which lives in the rollout's namespace.
     pub fn key_of(&self, object: &Object) -> Key {
         Key::new(object.group(), object.kind(), &self.namespace, object.name())
+    }
+
+    /// Whether it holds a ClusterClass only so that its copy is made.
+    pub(crate) fn is_of_earlier_class(&self) -> bool {
+        let class = self.subject().filter(|subject| subject.kind() == capi::CLASS).zip(self.spec.class_hash.as_ref());
+        class.is_some_and(|(class, hash)| key_for_earlier(&self.key_of(class), hash) == self.key())
+    }
+
+    /// The version that its control plane is to run, with the commit that says so.
+    pub fn stop(&self) -> Option<Stop> {
+        let cluster = self.subject().filter(|subject| subject.kind() == capi::CLUSTER)?;
+        let plane = self.spec.objects.iter().find(|object| Role::of(object) == Some(Role::ControlPlane));
+        let own = plane.and_then(|it| it.str(Kinds::built_in().of(it).version_path(it, Role::ControlPlane)));
+        let version = Topology(cluster).version().or(own).or(cluster.annotation(keys::VERSION))?;
+        Some(Stop { version: version.to_owned(), revision: self.revision.clone() })
+    }
+
+    pub fn minor(&self) -> Option<Minor> {
+        Minor::of(&self.stop()?.version)
     }
 
     pub fn wave(&self) -> i64 {

@@ -38,7 +38,8 @@ impl Seal {
 
 /// Stands for all that a source says in a ClusterRollout.
 pub fn content_hash(stored: &Object) -> String {
-    digest(&json!([digest(&stored.0["spec"]), stored.annotation(keys::SUSPECTS)]))[..32].to_owned()
+    let parts = [json!(digest(&stored.0["spec"])), json!(stored.annotation(keys::SUSPECTS))];
+    digest(&parts.into_iter().chain(stored.annotation(keys::UPGRADE_PATH).map(Into::into)).collect())[..32].to_owned()
 }
 
 /// Who stands behind a stored ClusterRollout.

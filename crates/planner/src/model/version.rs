@@ -30,6 +30,10 @@ impl Minor {
         }
     }
 
+    pub(crate) fn previous(self) -> Self {
+        Self { minor: self.minor.saturating_sub(1), ..self }
+    }
+
     pub fn next(self) -> Self {
         Self { minor: self.minor.saturating_add(1), ..self }
     }

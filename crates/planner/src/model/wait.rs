@@ -85,6 +85,10 @@ pub enum Wait {
     Window {
         opens: Option<Moment>,
     },
+    /// The upgrade to an earlier minor comes first.
+    Upgrade {
+        version: String,
+    },
     /// An annotation that says when it may start has a variable without a value.
     Setting {
         annotation: String,
@@ -125,6 +129,7 @@ impl fmt::Display for Wait {
             Self::Soak { cluster, until: None } => write!(f, "Cluster {cluster} to be Available, and then to soak"),
             Self::Freeze { opens } => write!(f, "the end of a freeze{}", after("; it may start ", opens)),
             Self::Window { opens } => write!(f, "its window{}", after(", which opens ", opens)),
+            Self::Upgrade { version } => write!(f, "the upgrade to {version} to end"),
             Self::Setting { annotation } => write!(f, "a value of {annotation} that capx can read"),
         }
     }

@@ -17,6 +17,7 @@ use crate::model::capi;
 use crate::model::notice::{Notice, Refusal, RefusalKind};
 use crate::model::state::{Activity, State};
 use crate::model::step::{Step, StepKind, StepStatus};
+use crate::model::version::Minor;
 use crate::model::wait::Wait;
 use crate::observe::ClusterState;
 use crate::verify::Objection;
@@ -50,6 +51,8 @@ pub struct Plan {
     pub cluster_uid: Option<String>,
     /// What `approve` agrees to: the parts of the change that have yet to take something away.
     pub unstarted: BTreeSet<String>,
+    /// The cluster may be given the minor after this one. `None` where it need not be given each.
+    pub running_minor: Option<Minor>,
 }
 
 pub(crate) fn plan(
@@ -77,6 +80,7 @@ pub(crate) fn plan(
         resume_token: gated.resume_token,
         spends_resume: gated.spends_resume,
         unstarted: gated.unstarted,
+        running_minor: gated.running_minor,
     }
 }
 

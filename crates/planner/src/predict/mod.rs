@@ -6,6 +6,7 @@ mod beyond;
 mod live;
 mod overlay;
 mod report;
+mod upgrades;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -30,6 +31,7 @@ pub use base::against_base;
 pub use live::{Tried, Verdict, against_live, leaving_live, pass_through_live};
 use overlay::{Overlay, mark_reconciled};
 pub use report::Options;
+pub use upgrades::QueuedUpgrades;
 
 /// The objects as they would be once `base` is applied, for planning with no cluster at hand. It has no Machines.
 ///

@@ -16,7 +16,7 @@ use self::clone::LocalClone;
 pub use self::error::FetchError;
 use self::session::{Session, Want};
 use crate::tree::Tree;
-use crate::{Cache, Error, Listing, Options, Revision, Update, display_url};
+use crate::{Ancestor, Cache, Error, Listing, Options, Revision, Update, display_url, history};
 
 /// Every file named here is read again on each fetch, so it can be rotated.
 #[derive(Clone)]
@@ -64,13 +64,26 @@ pub struct Remote {
     clone: LocalClone,
     /// What a commit id, which may be abbreviated, turned out to mean.
     pinned: Option<Oid>,
+    /// How many commits a fetch brings.
+    depth: usize,
 }
 
 impl Remote {
     /// The clone lives in `directory`/clone.git, and survives a restart. Nothing happens until [`Remote::fetch`].
     pub fn new(config: RemoteConfig, directory: impl AsRef<Path>) -> Self {
         let pinned = Some(&config.reference).filter(|id| id.len() == 40).and_then(|id| id.parse().ok());
-        Self { clone: LocalClone::new(directory.as_ref().join("clone.git")), config, pinned }
+        Self { clone: LocalClone::new(directory.as_ref().join("clone.git")), config, pinned, depth: 1 }
+    }
+
+    /// One that also fetches the commits before the newest, up to `depth` in all.
+    pub fn with_history(self, depth: usize) -> Self {
+        Self { depth, ..self }
+    }
+
+    /// `revision` and as many of its ancestors as were asked for, the newest first.
+    pub fn ancestors(&mut self, revision: &Revision) -> Result<Vec<Ancestor>, Error> {
+        let found = history::ancestors(&self.clone.open()?, &revision.id, self.depth);
+        found.or_else(|error| self.clone.discard().and(Err(FetchError::download(&self.config, &error).into())))
     }
 
     pub fn display_url(&self) -> String {
@@ -121,7 +134,7 @@ impl Remote {
         if let Some(revision) = self.pinned.and_then(|id| clone::commit(&repository, id).ok()) {
             return Ok(revision);
         }
-        let session = Session::start(&self.config)?;
+        let session = Session::start(&self.config, self.depth)?;
         match session.fetch(&repository, Want::Reference) {
             Ok(Some(id)) => Ok(self.keep(&repository, id)?),
             Ok(None) if is_commit_id(&self.config.reference) => self.fetch_commit(&session, &repository),

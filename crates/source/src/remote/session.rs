@@ -24,12 +24,13 @@ pub(super) enum Want {
 pub(super) struct Session {
     config: RemoteConfig,
     token: Option<String>,
+    depth: i32,
     started: Instant,
     _settings: Settings,
 }
 
 impl Session {
-    pub fn start(config: &RemoteConfig) -> Result<Self, FetchError> {
+    pub fn start(config: &RemoteConfig, depth: usize) -> Result<Self, FetchError> {
         let unreadable = |role, path: &_| {
             let path = std::path::PathBuf::clone(path);
             move |cause| FetchError::CredentialFile { role, path, cause }
@@ -40,7 +41,13 @@ impl Session {
             fs::File::open(path).map_err(unreadable("SSH key", path))?;
         }
         let settings = Settings::apply(config)?;
-        Ok(Self { config: config.clone(), token, started: Instant::now(), _settings: settings })
+        Ok(Self {
+            config: config.clone(),
+            token,
+            depth: depth.try_into().unwrap_or(i32::MAX),
+            started: Instant::now(),
+            _settings: settings,
+        })
     }
 
     /// The id of the object that was wanted, if the remote has one.
@@ -61,7 +68,7 @@ impl Session {
         // libgit2 keeps pointers to these options until the connection closes.
         let mut options = FetchOptions::new();
         options.remote_callbacks(self.callbacks()).proxy_options(proxy()).follow_redirects(RemoteRedirect::None);
-        options.download_tags(AutotagOption::None).depth(shallow.into());
+        options.download_tags(AutotagOption::None).depth(if shallow { self.depth } else { 0 });
 
         let unreachable = |error| FetchError::connection(&self.config, &error);
         let mut remote = repository.remote_anonymous(&self.config.url).map_err(unreachable)?;

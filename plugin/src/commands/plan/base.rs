@@ -8,7 +8,7 @@ use capx_planner::output::Report;
 use capx_planner::predict::{self, Options};
 use capx_source::{Checkout, Listing, Snapshot, Top, work_tree};
 
-use super::{PlanArgs, attributed};
+use super::{PlanArgs, attributed, upgrades};
 use crate::error::{Error, Result};
 use crate::input::Input;
 
@@ -19,14 +19,19 @@ enum Base {
 }
 
 pub fn report(args: &PlanArgs, base: &str, options: Options<'_>) -> Result<Report> {
-    let reading = Base::named(base, &args.repository.input)?.read(args, options.namespace)?;
+    let base = Base::named(base, &args.repository.input)?;
+    let reading = base.read(args, options.namespace)?;
     let mut options = options;
     options.secrets = &reading.secrets;
     let overwritten = reading.overwritten.iter().map(|(old, new)| (old.clone(), new.as_str())).collect();
     let (destinations, mut report) = (reading.destinations(options.namespace), Report::default());
     for destination in destinations.iter().filter(|it| destinations.len() == 1 || it.is_touched()) {
         let own = predict::against_base(destination.base(), destination.head(), &overwritten, &options);
-        report = report.and(attributed(own, destination, destinations.len() > 1));
+        let mut own = attributed(own, destination, destinations.len() > 1);
+        if matches!(base, Base::Revision(_)) && destinations.len() == 1 {
+            own = upgrades::with_queued(own, destination, args, &options)?;
+        }
+        report = report.and(own);
     }
     report.unseen.extend(reading.unseen.iter().cloned());
     report.left_out.clone_from(&reading.left_out);

@@ -7,6 +7,7 @@ mod limits;
 mod live;
 mod markdown;
 mod text;
+mod upgrades;
 
 use capx_engines::Destination;
 use capx_manifest::Object;

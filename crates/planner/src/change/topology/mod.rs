@@ -23,13 +23,12 @@ use crate::model::machine_group::{self, RolloutMark};
 use crate::model::memo::derived;
 use crate::model::notice::RefusalKind;
 use crate::model::refs::INFRASTRUCTURE;
-use crate::model::rollout::{self, Rollout};
 use crate::model::step::{Step, StepKind, StepStatus};
 use crate::model::topology::{self, CONTROL_PLANE_REPLICAS, Topology, WORKER_LISTS};
 use crate::model::value::diff::FieldChange;
 use crate::model::value::fields;
 use crate::model::wait::Wait;
-use crate::model::{capi, copies, edit, keys};
+use crate::model::{capi, copies, edit, keys, rollout};
 use crate::observe;
 use forecast::{forecast, shrinkages};
 use rebase::Rebase;
@@ -82,7 +81,7 @@ fn point_at_class(basis: Basis<'_>, manifest: &mut Object) -> Result<Change, Wai
     let wait = || Wait::Class { class: class.name.clone() };
     // An engine may have substituted variables since the commit, so the copy's name comes from the stored class.
     let name = derived(observed.derived(), &["copy", &class.namespace, &class.name, committed], || {
-        match observed.get(&rollout::key_for(&class), None).and_then(|stored| Rollout::from_object(&stored).ok()) {
+        match rollout::of_class(&class, committed, observed) {
             Some(stored) if stored.spec.class_hash.as_ref() == Some(committed) => {
                 Some(class_copy::name(stored.subject()?, &stored.spec.objects, &class.namespace, observed))
             }
