@@ -7,3 +7,4 @@ resources:
 - rbac.yaml
 - deployment.yaml
 # - pass-through-rbac.yaml
+# - content-rbac.yaml

@@ -3,8 +3,8 @@
 use capx_manifest::Object;
 use capx_planner::gate::Permit;
 use capx_planner::model::action::Action;
-use capx_planner::model::capi;
 use capx_planner::model::value::takeover::sole_ownership;
+use capx_planner::model::{capi, content};
 use capx_planner::observe::trim::trim;
 use serde_json::json;
 
@@ -19,7 +19,7 @@ pub async fn execute(api: &Api, permit: &Permit) -> Result<Option<Object>, Error
 }
 
 pub(crate) async fn perform(api: &Api, action: &Action) -> Result<Option<Object>, Error> {
-    let Some(basis) = action.basis() else { return api.apply(action.target()).await.map(Some) };
+    let Some(basis) = action.basis() else { return create(api, action.target()).await.map(Some) };
     let changed = || Error::Conflict(basis.key().to_string());
     for _ in 0..ATTEMPTS {
         let fresh = api
@@ -38,6 +38,20 @@ pub(crate) async fn perform(api: &Api, action: &Action) -> Result<Option<Object>
         }
     }
     Err(changed())
+}
+
+async fn create(api: &Api, manifest: &Object) -> Result<Object, Error> {
+    if !content::is_key_secret(&manifest.key()) {
+        return api.apply(manifest).await;
+    }
+    let mut key = [0; 32];
+    getrandom::fill(&mut key)
+        .map_err(|error| Error::Unavailable { doing: "make a random key".into(), cause: error.to_string() })?;
+    match api.apply(&content::with_key(manifest, &key)).await {
+        // It is immutable, and another cluster of the namespace was quicker.
+        Err(refused @ Error::Refused(_)) => api.reread(manifest).await?.ok_or(refused),
+        made => made,
+    }
 }
 
 /// Whether only the status has moved, which no write of capx's depends on.

@@ -246,7 +246,7 @@ impl Claim<'_> {
         });
         (!rolls(write) || goes_ahead(&[StepKind::ReplaceMachines]))
             && (!stops_bastion || goes_ahead(&[StepKind::RecreateBastion, StepKind::RemoveBastion]))
-            && (!restarts || goes_ahead(&[StepKind::Rebalance]))
+            && (!restarts || goes_ahead(&[StepKind::Rebalance, StepKind::ReplaceMachines]))
             && (!matches!(write, Action::Delete { .. }) || goes_ahead(&[StepKind::Delete]))
     }
 

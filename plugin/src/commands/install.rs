@@ -12,6 +12,7 @@ const NAMESPACE: &str = "capx-system";
 const ACCOUNT: &str = include_str!("../../../deploy/account.yaml");
 const RBAC: &str = include_str!("../../../deploy/rbac.yaml");
 const PASS_THROUGH_RBAC: &str = include_str!("../../../deploy/pass-through-rbac.yaml");
+const CONTENT_RBAC: &str = include_str!("../../../deploy/content-rbac.yaml");
 const DEPLOYMENT: &str = include_str!("../../../deploy/deployment.yaml");
 /// A release is built with the name of the image that it publishes.
 const RELEASED_IMAGE: Option<&str> = option_env!("CAPX_IMAGE");
@@ -19,7 +20,7 @@ const RELEASED_IMAGE: Option<&str> = option_env!("CAPX_IMAGE");
 #[derive(Debug, Default, Args)]
 pub struct Install {
     /// Only the CustomResourceDefinitions
-    #[arg(long, conflicts_with_all = ["image", "repo", "pass_through", "sidecar_flags"])]
+    #[arg(long, conflicts_with_all = ["image", "repo", "pass_through", "read_secrets", "sidecar_flags"])]
     crds: bool,
     /// The sidecar's image
     #[arg(long)]
@@ -36,6 +37,9 @@ pub struct Install {
     /// Add the role that lets the sidecar apply Namespaces, Secrets, ConfigMaps and add-ons
     #[arg(long)]
     pass_through: bool,
+    /// Add the role that lets the sidecar watch Secrets and ConfigMaps, for capx.dev/roll-on-content
+    #[arg(long)]
+    read_secrets: bool,
     /// The format of the manifests [default: yaml]
     #[arg(short, long, value_name = "FORMAT")]
     output: Option<Format>,
@@ -58,7 +62,7 @@ impl Install {
         let mut texts = Vec::from(capx_controller::CRDS);
         if !self.crds {
             texts.extend([ACCOUNT, RBAC].into_iter().chain(self.pass_through.then_some(PASS_THROUGH_RBAC)));
-            texts.push(DEPLOYMENT);
+            texts.extend(self.read_secrets.then_some(CONTENT_RBAC).into_iter().chain([DEPLOYMENT]));
         }
         let mut objects = Vec::new();
         for text in texts {

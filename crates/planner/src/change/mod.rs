@@ -9,6 +9,7 @@ pub(crate) mod bastion_request;
 mod class;
 mod class_copy;
 pub(crate) mod collect;
+mod content;
 mod control_plane;
 mod counting;
 mod exemptions;
@@ -66,6 +67,7 @@ fn of_cluster(basis: Basis<'_>, cluster: &Object) -> Vec<Change> {
         None => plain::changes(basis, cluster),
     };
     changes.extend(leftovers::removals(basis));
+    changes.extend(content::changes(basis, cluster, &changes));
     changes.extend(leftovers::last_workers(basis, cluster, &changes));
     changes
 }

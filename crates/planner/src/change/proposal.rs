@@ -197,11 +197,10 @@ impl<'a> Proposal<'a> {
         {
             manifest.set(path, spelling);
         }
-        let rebalanced = Record::of(live)
-            .map(|record| record.after)
-            .filter(|after| machine_group::rollout_after(live) == Some(*after));
+        let own_times = [Record::of(live).map(|record| record.after), self.group.and_then(MachineGroup::restarted)];
+        let own = machine_group::rollout_after(live).filter(|after| own_times.contains(&Some(*after)));
         if let Some(after) =
-            rebalanced.filter(|after| machine_group::rollout_after(manifest).is_some_and(|stated| stated < *after))
+            own.filter(|after| machine_group::rollout_after(manifest).is_some_and(|stated| stated < *after))
         {
             manifest.set(machine_group::rollout_after_path(manifest), after.to_string());
         }

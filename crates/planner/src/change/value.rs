@@ -19,6 +19,8 @@ pub struct Change {
     pub notices: Vec<Notice>,
     pub refusals: Vec<Refusal>,
     pub questions: Vec<Question>,
+    /// Annotations that the Cluster must have, or with `None` lack, before anything is written.
+    pub records: Vec<(&'static str, Option<String>)>,
     /// When time alone changes it.
     pub recheck_at: Option<Timestamp>,
     /// The fields, each with its object, whose edits it starts or follows to their end.
@@ -136,6 +138,7 @@ impl Change {
         self.notices.extend(next.notices);
         self.refusals.extend(next.refusals);
         self.questions.extend(next.questions);
+        self.records.extend(next.records);
         self.edits.extend(next.edits);
         self.recheck_at = self.recheck_at.into_iter().chain(next.recheck_at).min();
         self.is_underway |= next.is_underway;

@@ -10,7 +10,7 @@ use crate::model::value::diff::child_path;
 use crate::model::{capi, keys};
 
 const PREFIX: &str = "capx.dev/";
-const OF_CLUSTERS: [&str; 10] = [
+const OF_CLUSTERS: [&str; 11] = [
     keys::VERSION,
     keys::POOL_CONCURRENCY,
     keys::STALL_AFTER,
@@ -21,6 +21,7 @@ const OF_CLUSTERS: [&str; 10] = [
     keys::FREEZE,
     keys::SOAK,
     keys::APPROVE_ABOVE,
+    keys::ROLL_ON_CONTENT,
 ];
 const OF_POOLS: [&str; 2] = [keys::ORDER, keys::URGENT];
 const OF_ROLLOUTS: [&str; 5] = [keys::UPGRADE_PATH, keys::REVISION, keys::EXISTED, keys::SUSPECTS, keys::SEAL];

@@ -111,7 +111,8 @@ pub(crate) fn gate(changes: &[Change], intent: &Intent<'_>, state: &ClusterState
     let is_over = own_activity == Activity::Idle && control.unstarted.parts.is_empty();
     let is_spent = is_whole_cluster && demand.is_whole && (control.approval.is_none() || is_over);
     let queued = demand.review.queued(questions.overrules() && !is_stopped);
-    let notes = soak.note.into_iter().chain(is_spent.then(|| Note::later(keys::APPROVED, None))).collect();
+    let records = changes.iter().flat_map(|change| &change.records).map(|(key, value)| Note::first(key, value.clone()));
+    let notes = records.chain(soak.note).chain(is_spent.then(|| Note::later(keys::APPROVED, None))).collect();
     let writes = if is_stopped { Vec::new() } else { noted(outcome.writes, notes, state, queued.as_ref(), &questions) };
     let is_noted = writes.first().is_some_and(Permit::is_bookkeeping);
     let writes = protections_first(writes, intent, state, halt.as_ref());

@@ -6,10 +6,12 @@ use capx_manifest::{Key, Object};
 use serde_json::Value;
 
 use super::class::{Blueprint, Evaluation, Part};
+use crate::model::count::Count;
 use crate::model::kinds::Kinds;
-use crate::model::machine_group::Role;
+use crate::model::machine_group::{self, Role};
 use crate::model::refs::{self, Target};
 use crate::model::topology::Topology;
+use crate::model::value::diff::{FieldChange, HIDDEN, child_path};
 
 /// A Secret or ConfigMap in the reader's namespace.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,12 +26,41 @@ impl ContentRef {
     pub fn is_of(&self, holder: &Key) -> bool {
         self.kind == holder.kind && self.name == holder.name
     }
+
+    pub fn holder(&self, namespace: &str) -> Key {
+        Key::new("", self.kind, namespace, &self.name)
+    }
+
+    /// The part of a holder's `data` that is read.
+    pub fn value<'a>(&self, data: &'a Value) -> Option<&'a Value> {
+        self.key.as_ref().map_or(Some(data), |key| data.get(key))
+    }
+
+    pub fn id(&self) -> String {
+        format!("{}/{}/{}", self.kind, self.name, self.key.as_deref().unwrap_or("*"))
+    }
+
+    /// Neither value is told.
+    pub fn cause(&self, what: String) -> FieldChange {
+        let path = self.key.as_ref().map_or("data".to_owned(), |key| child_path("data", key));
+        FieldChange {
+            object: Some(format!("{} {}", self.kind, self.name)),
+            path,
+            old: Some(HIDDEN.into()),
+            new: Some(what),
+        }
+    }
 }
 
 /// A control plane or pool, as the user knows it, with what it reads.
 pub struct Reader {
     pub name: String,
     pub reads: BTreeSet<ContentRef>,
+    /// As Git or the class states it.
+    pub group: Object,
+    /// For a pool of a topology, the label that tells its live object, and that label's value.
+    pub entry: Option<(&'static str, String)>,
+    pub machines: Count,
 }
 
 /// Providers spell such a reference in many ways, and all have the kind in the field's name.
@@ -47,7 +78,7 @@ fn collect(value: &Value, found: &mut BTreeSet<ContentRef>) {
     value.as_array().into_iter().flatten().for_each(|item| collect(item, found));
 }
 
-fn reads<'a>(objects: impl Iterator<Item = &'a Object>) -> BTreeSet<ContentRef> {
+pub fn reads<'a>(objects: impl Iterator<Item = &'a Object>) -> BTreeSet<ContentRef> {
     let mut found = BTreeSet::new();
     objects.for_each(|object| collect(&object.0["spec"], &mut found));
     found
@@ -60,7 +91,8 @@ pub fn readers(objects: &[&Object], class: Option<Blueprint>) -> Vec<Reader> {
         let named = references.filter_map(|it| {
             objects.iter().copied().find(|own| own.name() == it.key.name && own.kind() == it.key.kind)
         });
-        Reader { name: format!("{} {}", group.kind(), group.name()), reads: reads(named.chain([group])) }
+        let (name, reads) = (format!("{} {}", group.kind(), group.name()), reads(named.chain([group])));
+        Reader { name, reads, group: group.clone(), entry: None, machines: machine_group::size(group) }
     });
     let mut readers = Vec::from_iter(plain);
     if let Some(cluster) = objects.iter().copied().find(|object| Topology::of(object).is_some()) {
@@ -69,6 +101,9 @@ pub fn readers(objects: &[&Object], class: Option<Blueprint>) -> Vec<Reader> {
         readers.extend(groups.map(|(part, desired)| Reader {
             name: format!("{} of {}", part.name(), cluster.name()),
             reads: reads(desired.templates.iter().map(|template| &template.object)),
+            entry: if let Part::Worker(it) = part { Some((it.list.label, it.name().to_owned())) } else { None },
+            machines: desired.size(),
+            group: desired.group,
         }));
     }
     readers

@@ -128,7 +128,7 @@ fn annotations(document: &Document) -> Vec<Finding> {
     type Rule = (&'static str, fn(&str) -> bool, &'static str);
     let flag: fn(&str) -> bool = |text| text == "true" || text == "false";
     let integer: fn(&str) -> bool = |text| text.trim().parse::<i64>().is_ok();
-    let rules: [Rule; 8] = [
+    let rules: [Rule; 9] = [
         (keys::VERSION, |text| Minor::of(text).is_some(), "a version, such as \"v1.33.4\""),
         (keys::WAVE, integer, "a whole number in quotes, such as \"1\""),
         (keys::ORDER, integer, "a whole number in quotes, such as \"1\""),
@@ -140,6 +140,7 @@ fn annotations(document: &Document) -> Vec<Finding> {
         ),
         (keys::REBALANCE, flag, "\"true\" or \"false\", in quotes"),
         (keys::ALLOW_DELETE, flag, "\"true\" or \"false\", in quotes"),
+        (keys::ROLL_ON_CONTENT, flag, "\"true\" or \"false\", in quotes"),
         (keys::URGENT, flag, "\"true\" or \"false\", in quotes"),
     ];
     let stated = &document.object.0["metadata"]["annotations"];

@@ -150,6 +150,7 @@ pub enum BlindSpot {
     /// Engines apply other clusters of the repository, and none applies this one.
     NotApplied,
     ChartVersion,
+    Encrypted,
 }
 
 impl fmt::Display for BlindSpot {
@@ -184,6 +185,7 @@ impl fmt::Display for BlindSpot {
             Self::RunningVersion => "the files do not show which version the machines run",
             Self::UnresolvedVariable => "it depends on a ${variable} that has no value",
             Self::NotApplied => "nothing in this repository applies these files; name them with -f if something does",
+            Self::Encrypted => "the Secret's content is encrypted or kept elsewhere, and may be the same",
             Self::ChartVersion => {
                 "Flux takes an edit of a chart only with a new version in Chart.yaml, or with reconcileStrategy: Revision"
             }

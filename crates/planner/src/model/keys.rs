@@ -37,6 +37,10 @@ pub const QUEUED: &str = "capx.dev/queued";
 pub const APPROVED: &str = "capx.dev/approved";
 /// On a Cluster with [`SOAK`]: since when it has had nothing to replace.
 pub const DONE_SINCE: &str = "capx.dev/done-since";
+/// On a Cluster with [`ROLL_ON_CONTENT`]: keyed hashes of what its machines read, and when each changed.
+pub const CONTENT: &str = "capx.dev/content";
+/// On a machine group: the `rollout.after` that capx set for changed content.
+pub const RESTARTED: &str = "capx.dev/restarted";
 /// On a ClusterRollout: what in its source could be one of its pools with a slip in it.
 pub const SUSPECTS: &str = "capx.dev/suspects";
 /// On a ClusterRollout that holds an earlier commit, so that no minor is skipped: the commits that follow.
@@ -59,6 +63,8 @@ pub const ORDER: &str = "capx.dev/order";
 pub const POOL_CONCURRENCY: &str = "capx.dev/pool-concurrency";
 /// On a Cluster: how long a rollout may make no progress.
 pub const STALL_AFTER: &str = "capx.dev/stall-after";
+/// On a Cluster: whether a change in a Secret or ConfigMap replaces the machines that read it.
+pub const ROLL_ON_CONTENT: &str = "capx.dev/roll-on-content";
 pub const WINDOW: &str = "capx.dev/window";
 pub const FREEZE: &str = "capx.dev/freeze";
 /// On a Cluster: how long later waves wait once it is done.
@@ -75,7 +81,7 @@ pub const RESUMED_ANY: &str = "first-sight";
 pub const RECREATE: &str = "recreate";
 
 /// What capx writes for itself. A manifest exported from a cluster may carry these; they are not intent.
-pub const BOOKKEEPING: [&str; 18] = [
+pub const BOOKKEEPING: [&str; 20] = [
     SPEC_HASH,
     SOURCE_NAME,
     EQUIVALENT_HASHES,
@@ -94,6 +100,8 @@ pub const BOOKKEEPING: [&str; 18] = [
     APPROVED,
     DONE_SINCE,
     HALTED,
+    CONTENT,
+    RESTARTED,
 ];
 
 /// The field manager of every server-side apply. Flux absorbs managers whose names start with `kubectl`.

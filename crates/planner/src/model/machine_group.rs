@@ -13,7 +13,7 @@ use super::kinds::{self, Kind, Kinds};
 use super::refs::{BOOTSTRAP, INFRASTRUCTURE};
 use super::value::diff::{FieldChange, diff};
 use super::value::meaning;
-use super::{capi, keys, refs, version};
+use super::{capi, keys, providers, refs, version};
 
 pub const REPLICAS: &str = "spec.replicas";
 pub const ROLLOUT_AFTER: [&str; 2] = ["spec.rollout.after", "spec.rolloutAfter"];
@@ -126,6 +126,11 @@ impl Kind {
     pub(crate) fn restart_path(&self, group: &Object) -> &str {
         let version = kinds::version_of(group.api_version());
         self.restart_at.get(version).map_or(ROLLOUT_AFTER[usize::from(version == "v1beta1")], String::as_str)
+    }
+
+    /// Whether the group has a field like `rollout.after`.
+    pub(crate) fn can_restart(&self, group: &Object) -> bool {
+        [capi::DEPLOYMENT, providers::KUBEADM_CONTROL_PLANE].contains(&group.kind()) || !self.restart_at.is_empty()
     }
 
     /// Its `rollout.after`.

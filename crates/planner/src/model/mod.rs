@@ -5,6 +5,7 @@ pub(crate) mod admission;
 pub(crate) mod apply_policy;
 pub mod bastions;
 pub mod capi;
+pub mod content;
 pub mod copies;
 pub mod count;
 pub(crate) mod edit;

@@ -89,6 +89,10 @@ pub enum Wait {
     Upgrade {
         version: String,
     },
+    /// A Secret or ConfigMap has just changed, and other edits may be on their way.
+    RestOfCommit,
+    /// The Cluster is on the copy of its class that has the bastion off.
+    Bastion,
     /// An annotation that says when it may start has a variable without a value.
     Setting {
         annotation: String,
@@ -130,6 +134,8 @@ impl fmt::Display for Wait {
             Self::Freeze { opens } => write!(f, "the end of a freeze{}", after("; it may start ", opens)),
             Self::Window { opens } => write!(f, "its window{}", after(", which opens ", opens)),
             Self::Upgrade { version } => write!(f, "the upgrade to {version} to end"),
+            Self::RestOfCommit => f.write_str("the rest of the same commit, for half a minute"),
+            Self::Bastion => f.write_str("the old bastion to go"),
             Self::Setting { annotation } => write!(f, "a value of {annotation} that capx can read"),
         }
     }

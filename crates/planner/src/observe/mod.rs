@@ -23,7 +23,7 @@ use crate::model::observed::Observed;
 use crate::model::settings::Settings;
 use crate::model::topology::{Topology, Worker};
 use crate::model::value::fields;
-use crate::model::{capi, refs};
+use crate::model::{capi, keys, refs};
 use members::Members;
 use progress::Progress;
 
@@ -49,7 +49,19 @@ impl MachineGroup {
     /// Whether capx began a replacement that has not yet given it a working set of machines.
     pub fn has_started(&self) -> bool {
         let is_unproven = self.progress.role == Role::ControlPlane || self.progress.machines.iter().all(|it| !it.ready);
-        self.mark().is_some() && self.progress.rolling && (self.is_replacing() || is_unproven)
+        (self.mark().is_some() && self.progress.rolling && (self.is_replacing() || is_unproven)) || self.is_restarting()
+    }
+
+    /// The `rollout.after` that capx set for changed content.
+    pub fn restarted(&self) -> Option<Timestamp> {
+        self.live.annotation(keys::RESTARTED)?.parse().ok()
+    }
+
+    /// Whether machines from before that time are still being replaced.
+    pub fn is_restarting(&self) -> bool {
+        let is_older =
+            |after: Timestamp| self.progress.machines.iter().any(|it| !it.up_to_date && it.created < Some(after));
+        self.restarted().is_some_and(is_older)
     }
 }
 

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::built::ConfigDigest;
 use crate::model::capi::{self, CORE};
+use crate::model::content;
 use crate::model::value::fields;
 
 const IDENTITY: [&str; 9] = [
@@ -45,6 +46,11 @@ pub fn trim(mut object: Object) -> Object {
     }
     if object.is(CORE, capi::MACHINE_SET) {
         return summary(&object, &MACHINE_SET, &["ScalingUp"]);
+    }
+    if object.group().is_empty() && content::is_holder(&object.key()) {
+        let mut kept = summary(&object, &[], &[]);
+        kept.set("data", content::digests(&object));
+        return kept;
     }
     if is_part_of_machine(&object) {
         let mut kept = summary(&object, &[], &[]);

@@ -119,9 +119,16 @@ fn planned(mut step: Step, rollout: &Rollout, observed: &dyn Observed) -> Planne
         step.object.name = copies::source_name(&copy).to_owned();
     }
     let description = if possible { format!("possibly {step}") } else { step.to_string() };
-    let Step { kind, object, status, machines, removes, blind_spots, changes, placement } = step;
-    let wait = if let StepStatus::Waiting { wait } = status { Some(wait) } else { None };
-    PlannedStep { kind, object, description, possible, machines, removes, blind_spots, wait, changes, placement }
+    PlannedStep { description, possible, ..step.into() }
+}
+
+impl From<Step> for PlannedStep {
+    fn from(step: Step) -> Self {
+        let description = step.to_string();
+        let Step { kind, object, status, machines, removes, blind_spots, changes, placement } = step;
+        let wait = if let StepStatus::Waiting { wait } = status { Some(wait) } else { None };
+        Self { kind, object, description, possible: false, machines, removes, blind_spots, wait, changes, placement }
+    }
 }
 
 /// The size that Git gives a control plane or pool, on itself or in its Cluster's topology.

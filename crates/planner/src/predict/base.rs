@@ -7,11 +7,12 @@ use capx_manifest::{Document, Key, Object, Origin};
 
 use super::beyond::{classes_without_clusters, rebuilds};
 use super::report::{Options, report, rollouts, staying, with_class, with_slips};
-use super::{forecast_on_model, settle_on, with_add_ons};
+use super::{content, forecast_on_model, settle_on, with_add_ons};
 use crate::intent::layout::Layout;
 use crate::model::count::Count;
 use crate::model::kinds::Kinds;
 use crate::model::machine_group::{self, Role};
+use crate::model::manifest::prepare;
 use crate::model::notice::RefusalKind;
 use crate::model::rollout::Suspect;
 use crate::model::schema::Schemas;
@@ -20,6 +21,7 @@ use crate::model::value::diff::FieldChange;
 use crate::model::{admission, capi, keys, refs};
 use crate::observe::causes::template_changes;
 use crate::observe::snapshot::Snapshot;
+use crate::observe::trim::trim;
 use crate::output::{Entry, Fate, Located, PassThrough, Report};
 
 /// The two sides may share documents. Only the clusters that differ are planned.
@@ -91,7 +93,20 @@ pub fn against_base(
     let edited = report.pass_through.iter().filter_map(|it| Some((&it.object, head.get(&it.object)?)));
     let refusals = edited.flat_map(|(key, new)| refusals(key, base.get(key), new, options.settings.kinds(), &schemas));
     report.refusals.extend(Vec::from_iter(refusals));
-    with_add_ons(with_slips(report, &head), &head, options.secrets).finish(options.secrets)
+    let before = with_edited_content(&report, &base, &head);
+    with_add_ons(with_slips(report, &head), &head, &before, options.secrets)
+}
+
+/// The edited Secrets and ConfigMaps as the base has them, and the Clusters that may read them.
+fn with_edited_content(report: &Report, base: &Layout<'_>, head: &Layout<'_>) -> Snapshot {
+    let (edited, mut before) = (content::edited(report, head), Snapshot::default());
+    let clusters = base
+        .of_kind(capi::CLUSTER)
+        .filter(|it| !edited.is_empty() && capi::is_enabled(&it.object, keys::ROLL_ON_CONTENT));
+    for Document { object, .. } in edited.iter().filter_map(|(key, _)| base.get(key)).chain(clusters) {
+        before.insert(trim(prepare(object, base.namespace_of(object))));
+    }
+    before
 }
 
 /// Of an object that no rollout holds.

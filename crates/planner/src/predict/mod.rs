@@ -3,6 +3,7 @@
 mod add_ons;
 mod base;
 mod beyond;
+mod content;
 mod live;
 mod overlay;
 mod report;

@@ -38,9 +38,10 @@ pub async fn report(args: &PlanArgs, connection: &Connection, options: Options<'
 
     let tried = try_pass_through(&management.api, &head, secrets, ui).await;
     let stated = |observed: &dyn Observed| {
-        predict::against_live(&head, observed, &options).and(predict::pass_through_live(&tried, observed, &options))
+        let own = predict::against_live(&head, observed, &options);
+        predict::with_add_ons(own.and(predict::pass_through_live(&tried, observed, &options)), &head, observed, secrets)
     };
-    let stated = predict::with_add_ons(reader.read(Previews::DryRun, stated).await?, &head, secrets);
+    let stated = reader.read(Previews::DryRun, stated).await?;
     let mut report = attributed(stated, &destination, false);
     report.left_out.clone_from(&reading.left_out);
     let remote = reading.left_out.iter().find(|it| it.reason == Reason::Remote && head.parts.groups.is_empty());

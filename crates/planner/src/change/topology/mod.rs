@@ -223,6 +223,7 @@ impl Writer<'_> {
             let mut marked = self.mark.iter().flat_map(|mark| &mark.causes);
             marked.any(|it| edit::overlaps(&edit::field_at(&it.path), &edit::field_at(&cause.path)))
         };
+        let is_restarting = |step: &Step| state.group(&step.object).is_some_and(|group| group.is_restarting());
         let is_reached = state.topology_pending.is_some() || replacing().any(is_unfinished);
         let is_fix = replacing().all(is_unfinished) || (is_reached && causes.iter().all(is_being_edited));
         let lost_edit = || {
@@ -233,7 +234,7 @@ impl Writer<'_> {
         };
         let question = if intent.manages(live) { lost_edit() } else { first_sight(live, steps, &shrunk) };
         let terms = Change {
-            has_started: self.mark.is_some() && is_fix && !removes,
+            has_started: !removes && ((self.mark.is_some() && is_fix) || (starts && replacing().all(is_restarting))),
             scheduled_for,
             disturbs_control_plane: replacing()
                 .any(|step| step.kind == StepKind::ReplaceMachines && step.object.group != capi::CORE)
