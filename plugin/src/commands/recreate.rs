@@ -5,7 +5,6 @@ use std::time::Duration;
 use capx_controller::rollout_status::RolloutStatus;
 use capx_controller::{Error as ApiError, executor};
 use capx_manifest::Object;
-use capx_planner::model::keys;
 use capx_planner::model::settings::Settings;
 use capx_planner::model::state::State;
 use capx_planner::model::step::StepKind;
@@ -131,7 +130,7 @@ impl Bastion {
 }
 
 fn is_underway(site: &Site<'_>) -> bool {
-    site.cycle().is_some() || site.live.annotation(keys::BASTION_HASH) == Some(keys::RECREATE)
+    site.cycle().is_some() || site.is_requested()
 }
 
 /// Why the controller would not act on a request.

@@ -56,7 +56,7 @@ impl<'a> BastionMove<'a> {
     }
 
     pub fn is_requested(&self) -> bool {
-        self.next.as_ref().is_some_and(|(site, ..)| site.live.annotation(keys::BASTION_HASH) == Some(keys::RECREATE))
+        self.next.as_ref().is_some_and(|(site, ..)| site.is_requested())
     }
 
     /// Takes the move out of a manifest that [`BastionMove::shape`] put it in.

@@ -13,7 +13,10 @@ use crate::observe::bastion::Site;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum NoRecreation {
-    #[error("its ClusterClass owns it and would undo the switch; turn it off and on through the Cluster's variables")]
+    #[error(
+        "its ClusterClass owns it, and capx can switch it off only through a class that a controller keeps in a \
+         ClusterRollout and that has no external patch; turn it off and on through the Cluster's variables"
+    )]
     TopologyOwned,
     #[error("its provider refuses every change to an existing bastion")]
     Immutable,
@@ -27,10 +30,14 @@ pub fn request_recreation(site: &Site<'_>) -> Result<Action, NoRecreation> {
         _ if capi::is_topology_owned(&site.live) => Err(NoRecreation::TopologyOwned),
         Strategy::Immutable => Err(NoRecreation::Immutable),
         Strategy::Unknown => Err(NoRecreation::UnknownRelease),
-        Strategy::Cycle | Strategy::Provider => {
-            let patch = json!({"metadata": {"annotations": {keys::BASTION_HASH: keys::RECREATE}}});
-            Ok(Action::Patch { live: site.live.clone(), patch })
-        }
+        Strategy::Cycle | Strategy::Provider => Ok(request(site)),
+    }
+}
+
+pub fn request(site: &Site<'_>) -> Action {
+    Action::Patch {
+        live: site.live.clone(),
+        patch: json!({"metadata": {"annotations": {keys::BASTION_HASH: keys::RECREATE}}}),
     }
 }
 

@@ -85,6 +85,9 @@ impl Uses {
             }
             self.named.insert(reference.key);
         }
+        if let Some(twin) = capi::class_of(referrer, referrer.namespace()) {
+            self.named.extend(copies::with_bastion(&twin.name).map(|name| twin.named(name)));
+        }
         if refs::is_control_plane(referrer) {
             refs::secrets_named(&referrer.0["spec"], &mut self.secrets);
         }

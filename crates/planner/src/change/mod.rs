@@ -35,6 +35,7 @@ use crate::model::topology::Topology;
 use crate::observe::ClusterState;
 pub(crate) use control_plane::requested_rebalance;
 pub(crate) use following::underway;
+pub(crate) use topology::can_cycle_bastion;
 pub(crate) use value::{Change, Effect, Place, Question, QuestionKind};
 pub(crate) use versions::running_minor;
 

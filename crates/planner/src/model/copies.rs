@@ -11,6 +11,7 @@ use super::{capi, keys, providers, refs};
 
 const LONGEST_NAME: usize = 253;
 const HASH_IN_NAME: usize = 10;
+const NO_BASTION: &str = "-capx-no-bastion";
 
 pub fn spec_hash(template: &Object) -> String {
     digest(&hashed_spec(template))
@@ -36,6 +37,16 @@ pub fn stamped(original: &Object, name: &str, hash: &str) -> Object {
 pub fn hashes(copy: &Object) -> impl Iterator<Item = &str> {
     let equivalents = copy.annotation(keys::EQUIVALENT_HASHES).into_iter().flat_map(|list| list.split(','));
     copy.annotation(keys::SPEC_HASH).into_iter().chain(equivalents)
+}
+
+/// The name of a class copy's twin, which has the bastion off.
+pub(crate) fn without_bastion(copy: &str) -> Option<String> {
+    Some(format!("{copy}{NO_BASTION}")).filter(|name| name.len() <= LONGEST_NAME)
+}
+
+/// The copy that a class of this name is the twin of.
+pub(crate) fn with_bastion(twin: &str) -> Option<&str> {
+    twin.strip_suffix(NO_BASTION)
 }
 
 pub fn source_name(copy: &Object) -> &str {

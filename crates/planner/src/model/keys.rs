@@ -15,6 +15,8 @@ pub const TEMPLATES: &str = "capx.dev/templates";
 pub const BASTION_HASH: &str = "capx.dev/bastion-hash";
 /// On the object that has the bastion, while it is recreated: the phase, its start and the old instance.
 pub const BASTION_CYCLE: &str = "capx.dev/bastion-cycle";
+/// On a Cluster whose class has the bastion: an edit of it is written, and its recreation not yet asked for.
+pub const BASTION_DUE: &str = "capx.dev/bastion-due";
 /// On a control plane: the last rebalance.
 pub const REBALANCED: &str = "capx.dev/rebalanced";
 /// On a ClusterRollout: the commit that last changed it.
@@ -81,7 +83,7 @@ pub const RESUMED_ANY: &str = "first-sight";
 pub const RECREATE: &str = "recreate";
 
 /// What capx writes for itself. A manifest exported from a cluster may carry these; they are not intent.
-pub const BOOKKEEPING: [&str; 20] = [
+pub const BOOKKEEPING: [&str; 21] = [
     SPEC_HASH,
     SOURCE_NAME,
     EQUIVALENT_HASHES,
@@ -102,6 +104,7 @@ pub const BOOKKEEPING: [&str; 20] = [
     HALTED,
     CONTENT,
     RESTARTED,
+    BASTION_DUE,
 ];
 
 /// The field manager of every server-side apply. Flux absorbs managers whose names start with `kubectl`.

@@ -122,6 +122,11 @@ impl<'a> Site<'a> {
         Cycle::of(&self.live)
     }
 
+    /// Whether a new instance has been asked for.
+    pub fn is_requested(&self) -> bool {
+        self.live.annotation(keys::BASTION_HASH) == Some(keys::RECREATE)
+    }
+
     pub fn instance(&self) -> Option<&str> {
         self.live.str(&self.row.status.id).filter(|id| !id.is_empty())
     }
@@ -241,10 +246,7 @@ impl<'a> Site<'a> {
             return off.into_iter().chain(self.address_warning(cycle.address.as_deref(), &self.live)).collect();
         }
         let differences: Vec<String> = self.describe().differs.iter().map(FieldChange::to_string).collect();
-        let fix = match capi::is_topology_owned(&self.live) {
-            true => "Its ClusterClass owns it: turn it off and on again through the Cluster's variables.".to_owned(),
-            false => format!("Run {command} to replace it."),
-        };
+        let fix = format!("Run {command} to replace it.");
         let message = format!("the running bastion differs from its spec ({})", differences.join("; "));
         (!differences.is_empty()).then(|| notice(NoticeKind::OutdatedBastion, message, fix)).into_iter().collect()
     }

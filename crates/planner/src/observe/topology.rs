@@ -12,7 +12,7 @@ use crate::model::capi::{self, Condition};
 use crate::model::notice::{Notice, NoticeKind};
 use crate::model::refs::{self, BOOTSTRAP, CLASS_CONTROL_PLANE, CLASS_CONTROL_PLANE_MACHINES, INFRASTRUCTURE};
 use crate::model::topology::{DEFER_UPGRADE, HOLD_UPGRADE_SEQUENCE, Topology};
-use crate::model::version;
+use crate::model::{keys, version};
 
 const RECONCILED: &str = "TopologyReconciled";
 
@@ -64,6 +64,12 @@ pub fn since(cluster: &Object) -> Option<jiff::Timestamp> {
     capi::condition(cluster, RECONCILED)?.since()
 }
 
+/// Whether the topology controller has seen the Cluster's latest spec.
+pub fn has_seen(cluster: &Object) -> bool {
+    capi::condition(cluster, RECONCILED).is_some_and(|it| !it.is_stale(cluster))
+        && capi::is_observed(cluster) != Some(false)
+}
+
 pub fn pending(state: &ClusterState<'_>) -> Option<Pending> {
     let cluster = state.subject.as_deref()?;
     let behind = state.class_of(cluster).and_then(|class| first_behind(state, cluster, &class));
@@ -71,21 +77,23 @@ pub fn pending(state: &ClusterState<'_>) -> Option<Pending> {
         reported.includes_control_plane |= behind.is_some_and(|it| it.includes_control_plane);
         return Some(reported);
     }
-    let is_seen = capi::condition(cluster, RECONCILED).is_some_and(|it| !it.is_stale(cluster));
-    if !is_seen || capi::is_observed(cluster) == Some(false) {
+    if !has_seen(cluster) {
         let message = "the topology controller has not seen the latest change".into();
         return Some(Pending { message, includes_control_plane: true });
     }
     behind.or_else(|| bastion_behind(state, cluster))
 }
 
-/// A provider that recreates a class's bastion does so after the topology controller is done.
+/// A class's bastion is recreated, by capx or by its provider, after the topology controller is done.
 fn bastion_behind(state: &ClusterState<'_>, cluster: &Object) -> Option<Pending> {
     state.mark()?;
     let site = bastion::find(cluster, state.observed, &state.settings.bastions)?;
-    let is_behind = site.phase() == Phase::Starting || !site.differences(&site.live).is_empty();
+    let is_behind = match site.row.strategy {
+        Strategy::Provider => site.phase() == Phase::Starting || !site.differences(&site.live).is_empty(),
+        _ => cluster.annotation(keys::BASTION_DUE).is_some() || site.is_requested() || site.cycle().is_some(),
+    };
     let said = site.message().map(|message| format!(": {message}")).unwrap_or_default();
-    (site.row.strategy == Strategy::Provider && is_behind)
+    is_behind
         .then(|| Pending { message: format!("its bastion is being recreated{said}"), includes_control_plane: false })
 }
 

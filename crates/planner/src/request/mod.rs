@@ -111,8 +111,13 @@ impl<'a> Request<'a> {
 
     /// The write that asks for a new bastion. A controller acts on it, or [`Request::follow_bastion`] does.
     pub fn recreate_bastion(self, site: &Site<'_>) -> Result<Answer, NoRecreation> {
-        let write = bastion_request::request_recreation(site)?;
-        Ok(self.ask(recreating(site, write), &self.observe()))
+        let state = self.observe();
+        let class = state.class_of(self.cluster).filter(|_| self.rollout.is_some());
+        let write = match class.is_some_and(|class| change::can_cycle_bastion(&class, site.row)) {
+            true => bastion_request::request(site),
+            false => bastion_request::request_recreation(site)?,
+        };
+        Ok(self.ask(recreating(site, write), &state))
     }
 
     /// Carries a requested recreation on with the live spec.

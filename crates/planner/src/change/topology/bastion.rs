@@ -1,7 +1,8 @@
-//! A bastion that a ClusterClass owns. The topology controller edits its spec in place, and the provider does the rest.
+//! A bastion that a ClusterClass owns. The topology controller edits its spec in place.
 
 use serde_json::Value;
 
+use super::bastion_cycle;
 use super::differences::{Comparison, in_template};
 use super::forecast::Unseen;
 use super::rebase::{Pair, Rebase};
@@ -62,11 +63,16 @@ pub fn forecast(rebase: &Rebase<'_>, pair: &Pair<'_>, unseen: Option<&Unseen>) -
         (false, true) => known(StepKind::CreateBastion, switched()),
         (true, false) => known(StepKind::RemoveBastion, switched()),
         (true, true) if row.is_recreated_for(&edits) => known(StepKind::RecreateBastion, edits),
+        (true, true)
+            if !edits.is_empty() && rebase.new.class().is_some_and(|class| bastion_cycle::is_possible(class, row)) =>
+        {
+            known(StepKind::RecreateBastion, edits)
+        }
         (true, true) if !edits.is_empty() => {
             let message =
                 "the class's edit of the bastion reaches its spec, but the provider keeps the running instance";
-            let fix =
-                "Turn the bastion off in one commit and on in the next; capx does not fight the topology controller.";
+            let fix = "Turn the bastion off in one commit and on in the next. capx does that itself only for a class in the \
+                 same source that has no external patch.";
             Some(Change::noting([Notice::new(NoticeKind::NoEffect, pair.key.clone(), message.into(), fix.into())]))
         }
         _ => None,

@@ -1,6 +1,7 @@
 //! The changes to a ClusterClass cluster: one write moves it to its class's copy and its version; topology orders the rest.
 
 mod bastion;
+mod bastion_cycle;
 mod causes;
 mod differences;
 mod forecast;
@@ -30,6 +31,7 @@ use crate::model::value::fields;
 use crate::model::wait::Wait;
 use crate::model::{capi, copies, edit, keys, rollout};
 use crate::observe;
+pub use bastion_cycle::is_possible as can_cycle_bastion;
 use forecast::{forecast, shrinkages};
 use rebase::Rebase;
 
@@ -38,8 +40,19 @@ pub fn changes(basis: Basis<'_>, stated: &Object) -> Vec<Change> {
     let mark = state.mark().filter(|_| !state.is_topology_done());
     let mut manifest = basis.intent.manifest(stated);
     machine_group::fill_version(&mut manifest, stated.annotation(keys::VERSION));
+    let cycle = bastion_cycle::change(basis);
     let own = match point_at_class(basis, &mut manifest) {
-        Ok(checks) => Writer { basis, mark: mark.as_ref(), is_scaling: false }.change(manifest).and(checks),
+        Ok(checks) => {
+            let writer = Writer { basis, mark: mark.as_ref(), is_scaling: false };
+            let is_rebased = cycle.iter().flat_map(|it| &it.writes).any(|write| write.key() == state.key);
+            let restored = state.subject.as_ref().and_then(|live| bastion_cycle::as_if_on(state, live));
+            let own = writer.change(manifest, restored.as_ref().or(state.subject.as_ref())).and(checks);
+            // A write of Git's Cluster would switch the bastion on again.
+            match (is_rebased || restored.is_some()) && !own.writes.is_empty() {
+                true => Change { place: Place::After(Wait::Bastion), otherwise: None, ..own },
+                false => own,
+            }
+        }
         Err(wait) => {
             let kind = if state.subject.is_some() { StepKind::Update } else { StepKind::Create };
             let step = Step::new(kind, manifest.key(), StepStatus::Ready);
@@ -54,6 +67,7 @@ pub fn changes(basis: Basis<'_>, stated: &Object) -> Vec<Change> {
     let replaced: Vec<Key> =
         own.steps.iter().filter(|it| it.kind.is_disruptive()).map(|it| it.object.clone()).collect();
     let mut changes = vec![own, Change { is_underway: mark.is_some(), ..marked_edits(&state.key, mark) }];
+    changes.extend(cycle);
     let followed = state.topology_groups().filter(|group| !replaced.contains(&group.progress.object));
     changes.extend(followed.map(|group| follow(state, group)).chain([topology_settling(state)]));
     if let Some(plane) = state.control_plane.as_ref().filter(|_| replaced.is_empty()) {
@@ -124,9 +138,9 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     /// All of Git's edit; else all but its removals; else what replaces nothing.
-    fn change(self, manifest: Object) -> Change {
+    fn change(self, manifest: Object, live: Option<&Arc<Object>>) -> Change {
         let state = self.basis.state;
-        let Some(live) = &state.subject else {
+        let Some(live) = live else {
             let checks = rebase::check_creation(self.basis, &manifest);
             return Change { disturbs_control_plane: true, ..checks.and(self.basis.sync(manifest, None)) };
         };
@@ -183,14 +197,22 @@ impl Writer<'_> {
         Some(kept)
     }
 
-    fn apply(self, mut manifest: Object, live: &Arc<Object>, mark: Option<&RolloutMark>) -> Option<Apply> {
+    fn apply(
+        self,
+        mut manifest: Object,
+        live: &Arc<Object>,
+        mark: Option<&RolloutMark>,
+        due: Option<String>,
+    ) -> Option<Apply> {
         mark.inspect(|mark| mark.put(&mut manifest));
-        self.basis.apply(manifest, Some(live), |_| {})
+        let due = due.or(live.annotation(keys::BASTION_DUE).map(str::to_owned));
+        self.basis
+            .apply(manifest, Some(live), |it| due.into_iter().for_each(|due| it.set_annotation(keys::BASTION_DUE, due)))
     }
 
     fn level(self, manifest: Object, live: &Arc<Object>) -> Change {
         let Basis { state, intent } = self.basis;
-        let Some(apply) = self.apply(manifest.clone(), live, self.mark) else { return Change::default() };
+        let Some(apply) = self.apply(manifest.clone(), live, self.mark, None) else { return Change::default() };
         let after = apply.after.clone();
         let is_stored = self.basis.ask(&apply.manifest, Some(live)).is_some_and(|answer| answer.is_ok());
         let rebase = Rebase::of_write(self.basis, live, &after, is_stored);
@@ -209,7 +231,10 @@ impl Writer<'_> {
         let changes = without_rebase(&apply, &rebase);
         let scheduled_for = schedule(&causes, new, state.now).filter(|_| !removes);
         let starts = !causes.is_empty() && scheduled_for.is_none();
-        let started = starts.then(|| self.apply(manifest, live, Some(&RolloutMark::new(state.now, &causes))));
+        let due = replacing()
+            .find(|step| step.kind == StepKind::RecreateBastion)
+            .and_then(|_| bastion_cycle::due(state, live));
+        let started = starts.then(|| self.apply(manifest, live, Some(&RolloutMark::new(state.now, &causes)), due));
         let mut write = started.flatten().unwrap_or(apply).telling(changes);
         let shrunk = shrinkages(old, new);
         let lost = shrunk.iter().map(|(_, old, new)| Count::exact(old - new)).reduce(Count::plus);
@@ -288,6 +313,8 @@ impl Writer<'_> {
 fn last_applied(live: &Object) -> Option<Object> {
     let mut applied = Object::default();
     applied.set("spec.topology", fields::last_applied(live, "spec.topology")?);
+    // A bastion's cycle takes this field from the apply.
+    capi::class_name_path(live).inspect(|path| applied.set(path, live.str(path)));
     Some(applied)
 }
 
