@@ -2,6 +2,7 @@
 
 mod adoption;
 mod bastion;
+mod change_control;
 mod class_plans;
 mod classes;
 mod commands;

@@ -101,6 +101,16 @@ impl Scenario {
         rollout.str("status.message").unwrap_or_default().to_owned()
     }
 
+    /// Waits until HEAD is synced and a rollout is in `state`, with `text` somewhere in its status.
+    #[track_caller]
+    pub fn wait_for(&self, rollout: &str, state: &str, text: &str) {
+        self.wait_for_sync();
+        eventually(text, PATIENCE, || {
+            let status = self.rollout_in(rollout, state)?.0["status"].to_string();
+            if status.contains(text) { Ok(()) } else { Err(status) }
+        });
+    }
+
     /// Waits until HEAD is synced and every rollout is Ready. On the way no MachineSet may lose a template.
     #[track_caller]
     pub fn wait_until_ready(&self) {

@@ -11,6 +11,7 @@ mod scenario;
 mod settled;
 mod sidecar;
 mod tripwire;
+mod windows;
 
 pub use capx_sandbox::{
     Api, ArtifactServer, BareServer, BastionProvider, BastionStandIn, Crds, Flux, IMAGES, Instance, MISSING_IMAGE,
@@ -25,3 +26,4 @@ pub use scenario::Scenario;
 pub use serde_json::json;
 pub use sidecar::Sidecar;
 pub use tripwire::Tripwire;
+pub use windows::{closed_window, window_in};

@@ -208,6 +208,11 @@ impl Scenario {
         install::grant(self.api(), "pass-through-rbac.yaml", &self.name);
     }
 
+    /// Gives the sidecar the opt-in role for `capx.dev/roll-on-content`.
+    pub fn allow_reading_secrets(&self) {
+        install::grant(self.api(), "content-rbac.yaml", &self.name);
+    }
+
     /// Starts a sidecar that follows the repository. `extra` adds flags, or overrides the default ones.
     pub fn sidecar(&self, extra: &[&str]) -> Sidecar {
         let url = self.repo.url();

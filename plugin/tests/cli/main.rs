@@ -3,6 +3,7 @@
 mod annotations;
 mod argocd;
 mod argocd_repositories;
+mod change_control;
 mod check;
 mod checkouts;
 mod class_upgrades;

@@ -121,7 +121,7 @@ fn a_bastion_that_differs_from_its_spec_is_reported_and_recreated_on_request() {
 }
 
 #[test]
-fn a_bastion_that_a_class_owns_is_reported_and_left_alone() {
+fn a_bastion_that_a_class_owns_is_recreated_by_one_commit() {
     let s = Scenario::new("owned");
     let mut cluster = class_cluster(&s.name, &s.name);
     cluster.remove("spec.topology.workers");
@@ -137,10 +137,18 @@ fn a_bastion_that_a_class_owns_is_reported_and_left_alone() {
     s.wait_until_ready();
 
     s.repo.set("AWSClusterTemplate", "standard", "spec.template.spec.bastion.ami", IMAGES[1]);
-    s.capx(&["plan", "-f", "."]).exits(1).says("keeps the running instance");
-    s.repo.commit("Change the image");
-    assert!(s.wait_for_state("Outdated").contains(&format!("{} → {}", IMAGES[0], IMAGES[1])));
-    s.capx(&["recreate", "bastion", &s.name]).check(|run| run.code != Some(0)).unwrap().says("ClusterClass owns it");
-    assert_eq!((history(&s.bastions()), s.machines().len()), (succession(&IMAGES[..1]), 1));
-    assert!(!s.requests().iter().any(|request| request.is_write() && request.resource == "awsclusters"));
+    s.repo.set(
+        "AWSClusterTemplate",
+        "standard",
+        "spec.template.spec.bastion.allowedCIDRBlocks",
+        json!(["192.0.2.0/24"]),
+    );
+    assert_eq!(s.planned(&["--base", "HEAD"]), Effect::recreates_bastion());
+    s.commit_as_planned("Change the image and the allow-list", Effect::recreates_bastion());
+    assert_eq!((history(&s.bastions()), cidrs(&s)), (succession(&IMAGES[..2]), vec!["192.0.2.0/24".into()]));
+
+    s.capx(&["recreate", "bastion", &s.name]).succeeds();
+    s.wait_until_ready();
+    assert_eq!((history(&s.bastions()), s.machines().len()), (succession(&[IMAGES[0], IMAGES[1], IMAGES[1]]), 1));
+    eventually("the class's twin to go", PATIENCE, || s.names("ClusterClass").len() == 2);
 }

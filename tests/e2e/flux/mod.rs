@@ -2,6 +2,7 @@
 
 mod artifacts;
 mod building;
+mod change_control;
 mod features;
 mod migration;
 

@@ -1,6 +1,6 @@
 use capx_tests::*;
 
-use super::{TYPE, specs, wait_for};
+use super::{TYPE, specs};
 
 /// A Cluster that allows its deletion, with the MachineDeployment `workers` in a file of its own.
 fn running(s: &Scenario) -> Sidecar {
@@ -33,12 +33,12 @@ fn a_slip_is_refused_with_its_place_and_a_removal_still_works() {
     {
         s.repo.set("MachineDeployment", &workers, path, slip);
         s.repo.commit("Slip");
-        wait_for(&s, &s.name, "Refused", "looks like a slip: pools.yaml:");
+        s.wait_for(&s.name, "Refused", "looks like a slip: pools.yaml:");
         undo();
     }
     s.repo.write("pools.yaml", "replicas: 3\n");
     s.repo.commit("Save other content over the pool");
-    wait_for(&s, &s.name, "Refused", "pools.yaml:1: this file held manifests");
+    s.wait_for(&s.name, "Refused", "pools.yaml:1: this file held manifests");
     undo();
 
     let appended = pool.clone() + &pool.trim_start_matches("---\n").replacen(&workers, "second", 1);
@@ -73,7 +73,7 @@ fn a_rollout_that_is_edited_or_deleted_by_hand_costs_nothing() {
     sidecar.kill();
     let controller = s.spawn_sidecar(s.sidecar_command(&[]));
     patch_out();
-    wait_for(&s, &s.name, "Waiting", "edited by hand");
+    s.wait_for(&s.name, "Waiting", "edited by hand");
     controller.kill();
     let _sidecar = s.sidecar(&[]);
     eventually("the repair", PATIENCE, is_restored);
@@ -102,7 +102,7 @@ fn a_lost_template_does_not_roll_its_pool_back_to_a_stale_one() {
     let before = specs(&s, &s.name);
     s.repo.remove("AWSMachineTemplate", &workers);
     s.repo.commit("Lose the template");
-    wait_for(&s, &s.name, "Refused", &workers);
+    s.wait_for(&s.name, "Refused", &workers);
     assert_eq!(specs(&s, &s.name), before);
 }
 
@@ -112,7 +112,7 @@ fn a_control_plane_that_is_lost_twice_is_asked_about_twice() {
     let (_sidecar, plane) = (running(&s), s.named("control-plane"));
     for _ in 0..2 {
         s.api().force_delete("KubeadmControlPlane", &s.name, &plane).unwrap();
-        wait_for(&s, &s.name, "NeedsResume", "create it anew");
+        s.wait_for(&s.name, "NeedsResume", "create it anew");
         assert!(s.find("KubeadmControlPlane", &plane).is_none());
         s.capx(&["resume", &s.name]).succeeds();
         eventually("the control plane", PATIENCE, || s.find("KubeadmControlPlane", &plane));

@@ -13,13 +13,3 @@ fn specs(s: &Scenario, cluster: &str) -> Vec<(String, serde_json::Value)> {
     let own = groups.filter(|it| it.name().starts_with(cluster) && !it.is_deleting());
     own.map(|it| (it.uid().unwrap().to_owned(), it.0["spec"].clone())).collect()
 }
-
-/// Waits until HEAD is synced and the rollout is in `state`, with `text` somewhere in its status.
-#[track_caller]
-fn wait_for(s: &Scenario, rollout: &str, state: &str, text: &str) {
-    s.wait_for_sync();
-    eventually(text, PATIENCE, || {
-        let status = s.rollout_in(rollout, state)?.0["status"].to_string();
-        if status.contains(text) { Ok(()) } else { Err(status) }
-    });
-}

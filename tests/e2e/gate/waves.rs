@@ -1,6 +1,6 @@
 use capx_tests::*;
 
-use super::{TYPE, specs, wait_for};
+use super::{TYPE, specs};
 
 /// The scenario's first cluster is the canary. `later` follows it, and has the pools `workers` and `batch`.
 fn fleet(s: &Scenario, later: &str) -> Sidecar {
@@ -23,7 +23,7 @@ fn a_stuck_canary_holds_all_but_scaling_and_the_urgent_pool() {
         (specs(&s, &later), s.repo.object("AWSMachineTemplate", &canary).str(TYPE).unwrap().to_owned());
     let commit_and_wait = |text: &str| {
         s.repo.commit(text);
-        wait_for(&s, &later, "Waiting", text);
+        s.wait_for(&later, "Waiting", text);
     };
 
     [&canary, &workers].iter().for_each(|it| s.repo.set("AWSMachineTemplate", it, TYPE, NEVER_BOOTS));
@@ -43,7 +43,7 @@ fn a_stuck_canary_holds_all_but_scaling_and_the_urgent_pool() {
     eventually("the new pool", PATIENCE, || {
         s.machines_of(&format!("{later}-renamed")).iter().any(|it| it.joined.is_some())
     });
-    wait_for(&s, &later, "Waiting", "Delete");
+    s.wait_for(&later, "Waiting", "Delete");
     assert!(before.iter().all(|it| specs(&s, &later).contains(it)));
 
     s.repo.set("MachineDeployment", &workers, "spec.replicas", 2);
@@ -58,13 +58,13 @@ fn a_stuck_canary_holds_all_but_scaling_and_the_urgent_pool() {
     s.capx(&["plan", "-f", "."]).says("capx.dev/urgent");
     s.repo.commit("Hurry one pool");
     eventually("the urgent pool", PATIENCE, || s.machines_of(&renamed)[0].deleted.is_some());
-    wait_for(&s, &later, "Waiting", "wave 0 to finish");
+    s.wait_for(&later, "Waiting", "wave 0 to finish");
     assert_eq!([&plane, &workers, &batch].map(|it| s.machines_of(it).len()), [1, 2, 1]);
 
     s.repo.set("AWSMachineTemplate", &canary, TYPE, good);
     s.repo.commit("Revert the canary alone");
-    wait_for(&s, &s.name, "Ready", "");
-    wait_for(&s, &later, "NeedsResume", "gave up its edit of instanceType");
+    s.wait_for(&s.name, "Ready", "");
+    s.wait_for(&later, "NeedsResume", "gave up its edit of instanceType");
     s.capx(&["resume", &later, "--dry-run"]).succeeds().says("an earlier wave gave up");
     assert_eq!([&plane, &workers].map(|it| s.machines_of(it).len()), [1, 2]);
     s.capx(&["resume", &later]).succeeds();

@@ -95,6 +95,7 @@ impl Writer<'_> {
                 .kind
                 .restart(&proposal.after)
                 .filter(|_| schedule.is_some() && replacement.is_none() && !starts_bastion),
+            schedules: Vec::from_iter(schedule.and(proposal.kind.restart(&proposal.after))),
             is_requested: starts_bastion && self.bastion.is_requested() && replacement.or(schedule).is_none(),
             disturbs_control_plane: !is_pool && proposal.is_disturbed(),
             is_underway: proposal.mark().is_some() && proposal.is_rolling(),

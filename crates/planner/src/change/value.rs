@@ -36,6 +36,8 @@ pub struct Change {
     pub disturbs_control_plane: bool,
     /// The `rollout.after` that it sets, where that is still to come and nothing is replaced before.
     pub scheduled_for: Option<Timestamp>,
+    /// Each `rollout.after` that it sets and that is still to come, whatever else it replaces.
+    pub schedules: Vec<Timestamp>,
     /// Whether it stands in for changes that cannot be worked out yet.
     pub is_provisional: bool,
     /// The lesser change to make while this one is held.

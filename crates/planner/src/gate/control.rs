@@ -50,13 +50,15 @@ impl<'a> Control<'a> {
         let is_timed = !matches!(terms, Terms::Free | Terms::Started) && !self.is_waived();
         let mut unreadable = self.policy.unreadable.iter().map(|it| it.key).filter(|key| *key != keys::SOAK);
         let unreadable = unreadable.find(|key| is_timed || (*key == keys::APPROVE_ABOVE && self.approval.is_none()));
+        let at_once = change.scheduled_for.is_none().then_some(self.state.now);
+        let starts = at_once.into_iter().chain(change.schedules.iter().copied());
         let soak = soaking
             .filter(|_| is_timed && terms == Terms::Queued)
             .map(|it| Wait::Soak { cluster: it.cluster.clone(), until: it.until });
         (unreadable.map(|key| Wait::Setting { annotation: key.into() }))
             .or_else(|| self.approval_wait())
             .or(soak)
-            .or_else(|| self.closure(change.scheduled_for.unwrap_or(self.state.now)).filter(|_| is_timed))
+            .or_else(|| starts.filter(|_| is_timed).find_map(|at| self.closure(at)))
     }
 
     /// Whoever runs a command agrees to what it does.
@@ -79,7 +81,7 @@ impl<'a> Control<'a> {
             return None;
         }
         let boundary = if schedule.is_open(now) { schedule.closing(now) } else { schedule.opening(now) };
-        let scheduled = changes.iter().flat_map(Change::levels).filter_map(|change| change.scheduled_for);
+        let scheduled = changes.iter().flat_map(Change::levels).flat_map(|change| change.schedules.iter().copied());
         scheduled.chain(boundary.map(|it| it.at)).min()
     }
 

@@ -36,7 +36,7 @@ pub struct Status {
     pub state: State,
     pub message: String,
     pub resume_token: Option<String>,
-    recheck_at: Option<Timestamp>,
+    pub recheck_at: Option<Timestamp>,
     reads_other_rollouts: bool,
 }
 
@@ -101,6 +101,10 @@ impl Simulation {
                 if plan.state == State::Ready && rollout.is_of_cluster() && self.is_cache_whole(cluster) {
                     self.judge.ready(cluster, &self.server.namespaces[cluster])?;
                 }
+                if plan.message.contains("waits for its window") && self.is_cache_whole(cluster) {
+                    let is_idle = self.judge.records[cluster].is_at_rest(&self.server.namespaces[cluster]);
+                    require(!is_idle || plan.standing.activity != Activity::Rolling, "who waits holds no turn", &key)?;
+                }
                 self.controller.scheduler.record(&key, &revision(&stored), Some(plan.standing), false);
                 let Plan { state, message, resume_token, recheck_at, .. } = plan;
                 self.controller.due.remove(&key);
@@ -133,7 +137,7 @@ impl Simulation {
         self.wake(cluster, true);
     }
 
-    fn read(&self, stored: &Object) -> Rollout {
+    pub fn read(&self, stored: &Object) -> Rollout {
         let mut rollout = Rollout::from_object(stored).unwrap();
         let pools = rollout.spec.objects.iter_mut().filter(|it| it.kind() == "MachineDeployment");
         match self.fault {
@@ -142,12 +146,15 @@ impl Simulation {
             Some(Fault::UrgencySpreads) if self.judge.records[index(&stored.key())].spec.urgent.is_some() => {
                 pools.for_each(|pool| pool.set_annotation("capx.dev/urgent", "true"));
             }
+            Some(Fault::Overlooks(key)) => {
+                rollout.spec.objects.iter_mut().for_each(|it| drop(it.remove_annotation(key)))
+            }
             _ => {}
         }
         rollout
     }
 
-    fn plan(&self, rollout: &Rollout, cluster: usize) -> (Plan, bool) {
+    pub fn plan(&self, rollout: &Rollout, cluster: usize) -> (Plan, bool) {
         let cache = Cache { server: &self.server, own: cluster, has_read_others: Cell::new(false) };
         let mut context = Context::new(&cache, &self.controller.settings, self.now, &self.controller.scheduler);
         let passes = |plan: &Plan| match self.fault {
@@ -189,6 +196,7 @@ impl Simulation {
         }
         self.server.lags[cluster].iter_mut().for_each(|lag| lag.seen.learn(&key, after.clone()));
         self.trace(|| format!("    wrote {key}"));
+        self.judge.now = self.now;
         self.judge.write(cluster, &before, &cached, &self.server.namespaces)?;
         if matches!(action, Action::Delete { .. }) || (key.kind != "ClusterClass" && !key.kind.ends_with("Template")) {
             self.judge.look(&self.server.namespaces);

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use capx_manifest::Object;
 use serde_json::{Value, json};
 
+use crate::control::Policy;
+
 pub const CLUSTERS: [&str; 3] = ["canary", "east", "west"];
 pub const PLANE: &str = "plane";
 pub const CORE: &str = "cluster.x-k8s.io/v1beta2";
@@ -12,7 +14,7 @@ pub const INFRA: &str = "infrastructure.cluster.x-k8s.io/v1beta2";
 pub const BOOT: &str = "bootstrap.cluster.x-k8s.io/v1beta2";
 pub const CONTROL: &str = "controlplane.cluster.x-k8s.io/v1beta2";
 pub const IMAGE: &str = "spec.template.spec.image";
-const FAR_FUTURE: &str = "2099-01-01T00:00:00Z";
+pub const FAR_FUTURE: &str = "2099-01-01T00:00:00Z";
 
 /// What a machine is made of. An image whose name starts with `bad` never boots.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,6 +59,7 @@ pub struct Spec {
     pub slip: Option<(&'static str, Slip)>,
     /// Whether its ClusterRollout is too large to be written.
     pub is_oversized: bool,
+    pub policy: Policy,
 }
 
 pub fn slot(group: &str) -> usize {
@@ -112,6 +115,7 @@ impl Spec {
             is_scheduled: false,
             slip: None,
             is_oversized: false,
+            policy: Policy::default(),
         }
     }
 
@@ -127,6 +131,7 @@ impl Spec {
         let mut cluster = object(CORE, "Cluster", self.name, self.name, json!({}));
         cluster.set_annotation("capx.dev/wave", self.wave.to_string());
         cluster.set_annotation("capx.dev/allow-delete", "true");
+        self.policy.annotate(&mut cluster);
         if self.has_topology { self.with_class(cluster) } else { self.plain(cluster) }
     }
 

@@ -3,6 +3,7 @@
 //! `CAPX_SEEDS=100000` runs more seeds; `CAPX_SEED=17` runs one and prints what happens.
 
 mod capx;
+mod control;
 mod controllers;
 mod delivery;
 mod git;
@@ -11,7 +12,6 @@ mod random;
 mod rules;
 mod server;
 
-use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
@@ -50,6 +50,7 @@ enum Fault {
     SchedulesPassWaves,
     ScalingWaits,
     AnswersLast,
+    Overlooks(&'static str),
 }
 
 #[derive(Clone)]
@@ -59,6 +60,7 @@ struct Simulation {
     git: Vec<Spec>,
     history: Vec<Vec<Spec>>,
     has_engine: bool,
+    has_policies: bool,
     committed: Vec<Rollout>,
     undelivered: Vec<Object>,
     server: Server,
@@ -85,10 +87,16 @@ impl Simulation {
         let mut simulation = Self {
             random: Random(0),
             now: "2026-01-01T00:00:00Z".parse().unwrap(),
-            judge: Judge { records: git.iter().cloned().map(Record::new).collect(), limit, has_waited: false },
+            judge: Judge {
+                records: git.iter().cloned().map(Record::new).collect(),
+                limit,
+                has_waited: false,
+                now: Timestamp::UNIX_EPOCH,
+            },
             git,
             history: Vec::new(),
             has_engine,
+            has_policies: false,
             committed: Vec::new(),
             undelivered: Vec::new(),
             server: Server::default(),
@@ -113,6 +121,9 @@ impl Simulation {
     }
 
     fn event(&mut self) -> Verdict {
+        if self.has_policies {
+            self.control_event()?;
+        }
         let cluster = self.random.below(3);
         match self.random.below(48) {
             0..=11 => {
@@ -144,6 +155,7 @@ impl Simulation {
         let api = &mut self.server.namespaces[cluster];
         let (clock, had_classes) = (api.clock, controllers::see_classes(api));
         self.now += SignedDuration::from_secs(2);
+        self.judge.now = self.now;
         (0..count).for_each(|_| controllers::tick(api, CLUSTERS[cluster], self.now));
         if api.clock != clock {
             self.trace(|| format!("tick {}", CLUSTERS[cluster]));
@@ -210,10 +222,19 @@ impl Simulation {
 
     /// The operator answers each question. Nothing else may be needed.
     fn converge(&mut self) -> Verdict {
-        for _ in 0..40 {
+        for _ in 0..if self.has_policies { 120 } else { 40 } {
             self.settle()?;
             if self.controller.statuses.values().all(|status| status.state == State::Ready) {
                 return Ok(());
+            }
+            if self.has_policies && self.is_only_waiting() {
+                (0..3).for_each(|cluster| self.approve(cluster, false));
+                self.settle()?;
+                // Nothing but the controller's own alarm ends a wait.
+                if self.is_only_waiting() {
+                    self.sleep();
+                }
+                continue;
             }
             for cluster in 0..3 {
                 self.resume(cluster);
@@ -253,21 +274,40 @@ fn setting(name: &str) -> Option<u64> {
 }
 
 /// Each seed that breaks a rule, and how.
-fn failures(seeds: Range<u64>) -> impl ParallelIterator<Item = String> {
+fn failures(has_policies: bool) -> Vec<String> {
+    let seeds = setting("CAPX_SEED").map_or(0..setting("CAPX_SEEDS").unwrap_or(SEEDS), |seed| seed..seed + 1);
     LazyLock::force(&STARTS);
     let is_traced = seeds.end - seeds.start == 1;
-    seeds.into_par_iter().filter_map(move |seed| {
-        let mut simulation = Simulation::seeded(seed, None, is_traced);
-        let verdict = catch_unwind(AssertUnwindSafe(|| simulation.run())).unwrap_or_else(|_| Err("by a panic".into()));
+    let failure = |seed| {
+        let simulation = Simulation::seeded(seed, None, is_traced);
+        let run = || if has_policies { simulation.with_policies()?.run() } else { { simulation }.run() };
+        let verdict = catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|_| Err("by a panic".into()));
         verdict.err().map(|broken| format!("CAPX_SEED={seed} breaks {broken}"))
-    })
+    };
+    seeds.into_par_iter().filter_map(failure).inspect(|failure| println!("{failure}")).collect()
 }
 
 #[test]
 fn no_interleaving_breaks_a_rule() {
-    let seeds = setting("CAPX_SEED").map_or(0..setting("CAPX_SEEDS").unwrap_or(SEEDS), |seed| seed..seed + 1);
-    let failures: Vec<String> = failures(seeds).inspect(|failure| println!("{failure}")).collect();
-    assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert_eq!(failures(false), [""; 0]);
+}
+
+#[test]
+fn nothing_starts_outside_a_policy_and_all_ends_once_it_opens() {
+    assert_eq!(failures(true), [""; 0]);
+}
+
+#[test]
+fn each_policy_is_missed_when_it_is_overlooked() {
+    for (key, rule) in [
+        ("capx.dev/window", "nothing starts outside a window"),
+        ("capx.dev/freeze", "nothing starts outside a window"),
+        ("capx.dev/soak", "an earlier wave soaks first"),
+        ("capx.dev/approve-above", "a large change waits for approval"),
+    ] {
+        let run = |seed| Simulation::seeded(seed, Some(Fault::Overlooks(key)), false).with_policies()?.run();
+        assert!((0..2000).any(|seed| run(seed).is_err_and(|it| it.contains(rule))), "{key} is not missed");
+    }
 }
 
 #[test]

@@ -63,7 +63,7 @@ impl Simulation {
         self.fetch();
     }
 
-    fn edit_live(&mut self, cluster: usize, kind: &str, edit: impl FnOnce(&mut Object)) {
+    pub fn edit_live(&mut self, cluster: usize, kind: &str, edit: impl FnOnce(&mut Object)) {
         let api = &mut self.server.namespaces[cluster];
         let Some(live) = api.get(kind, CLUSTERS[cluster]).cloned() else { return };
         api.update(&live, edit);

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use jiff::Timestamp;
+
+use crate::control::{Approved, judge_shrinkage};
 use crate::controllers::{self, group, has_joined, is_built_from, is_settled, machines};
 use crate::git::*;
 use crate::server::Namespace;
@@ -37,6 +40,9 @@ pub struct Record {
     /// The bad image for which a group has waited while this earlier cluster failed at it.
     warned: BTreeSet<(String, String, usize)>,
     may_recreate: bool,
+    pub approved: Option<Approved>,
+    /// When it was last seen with a machine that its live spec outdates.
+    last_rolled: Timestamp,
 }
 
 #[derive(Clone)]
@@ -45,6 +51,7 @@ pub struct Judge {
     pub limit: Option<usize>,
     /// Whether a rollout may have stalled, and given its turn back.
     pub has_waited: bool,
+    pub now: Timestamp,
 }
 
 fn runs(api: &Namespace, name: &str, build: &Build) -> bool {
@@ -53,8 +60,20 @@ fn runs(api: &Namespace, name: &str, build: &Build) -> bool {
 
 impl Record {
     pub fn new(spec: Spec) -> Self {
-        let (cleared, started, proven, warned) = Default::default();
-        Self { wanted: spec.shape(), spec, since: 0, upto: 0, cleared, started, proven, warned, may_recreate: true }
+        let (cleared, started, proven, warned, approved, last_rolled) = Default::default();
+        Self {
+            wanted: spec.shape(),
+            spec,
+            since: 0,
+            upto: 0,
+            cleared,
+            started,
+            proven,
+            warned,
+            may_recreate: true,
+            approved,
+            last_rolled,
+        }
     }
 
     pub fn deliver(&mut self, spec: &Spec, commit: usize, is_changed: bool) {
@@ -82,7 +101,7 @@ impl Record {
             && controllers::shape(api, self.spec.name).keys().all(|name| self.wanted.contains_key(name))
     }
 
-    fn is_at_rest(&self, api: &Namespace) -> bool {
+    pub fn is_at_rest(&self, api: &Namespace) -> bool {
         let live = controllers::shape(api, self.spec.name);
         (!self.spec.has_topology || controllers::is_reconciled(api, self.spec.name))
             && live
@@ -121,6 +140,11 @@ impl Judge {
             let warned = self.records[cluster].warned.iter().filter(|it| !has_vouched(it)).cloned().collect();
             let record = &mut self.records[cluster];
             record.warned = warned;
+            let is_rolling =
+                || controllers::shape(api, record.spec.name).iter().any(|(name, it)| !runs(api, name, &it.build));
+            if record.spec.policy.soak_minutes.is_some() && is_rolling() {
+                record.last_rolled = self.now;
+            }
             if is_clear {
                 record.cleared.extend(record.disruptions(api));
             }
@@ -146,7 +170,10 @@ impl Judge {
                 record.cleared.retain(|it| waiting.contains(it));
             }
             for (name, wanted) in &record.wanted {
-                let has_size = live.get(name).is_none_or(|live| live.replicas == wanted.replicas);
+                let has_size = live.get(name).is_none_or(|live| {
+                    live.replicas == wanted.replicas
+                        || (live.replicas > wanted.replicas && record.spec.policy.approve_above.is_some())
+                });
                 require(has_size, "scaling waits for no other cluster", format_args!("{} {name}", record.spec.name))?;
             }
             for earlier in self.earlier(cluster).filter(|it| is_free[*it]).collect::<Vec<_>>() {
@@ -189,6 +216,8 @@ impl Judge {
                 disruptions.push((group.clone(), Disruption::Remove));
                 continue;
             };
+            let Record { spec, approved, .. } = &self.records[cluster];
+            judge_shrinkage(spec, approved.as_ref(), group, [old.replicas, new.replicas])?;
             disruptions
                 .extend((new.build != old.build).then(|| (group.clone(), Disruption::Replace(new.build.clone()))));
             disruptions.extend((new.is_scheduled && !old.is_scheduled).then(|| (group.clone(), Disruption::Schedule)));
@@ -227,6 +256,9 @@ impl Judge {
             false => has_nothing_to_lose || (record.started.contains(name) && is_unfinished(name)),
         };
         let is_urgent = spec.urgent == Some(name) && !spec.has_topology;
+        if !is_fix || *kind == Disruption::Remove {
+            self.control(cluster, disruption, before, cached)?;
+        }
         match kind {
             Disruption::Remove => {
                 require(!record.wanted.contains_key(name), "a pool in Git stays", &about)?;
@@ -269,6 +301,42 @@ impl Judge {
                 require(is_fix || is_urgent || has_turn || self.has_waited, "the limit holds", &about)
             }
         }
+    }
+
+    /// For a disruption that starts.
+    fn control(
+        &self,
+        cluster: usize,
+        (name, kind): &(String, Disruption),
+        before: &Shape,
+        cached: &Namespace,
+    ) -> Verdict {
+        let record = &self.records[cluster];
+        let (policy, about) = (record.spec.policy, format!("{} {name} {kind:?} at {}", record.spec.name, self.now));
+        let approval = record.approved.as_ref().filter(|Approved { spec, .. }| match kind {
+            Disruption::Remove => !spec.pools.contains_key(name.as_str()),
+            Disruption::Schedule => spec.is_scheduled,
+            Disruption::Replace(Build { version, image }) => {
+                [&before[name].build.image, &spec.images[slot(name)]].contains(&image)
+                    && [&before[name].build.version, &spec.shape()[PLANE].build.version].contains(&version)
+            }
+        });
+        // Each of these groups has at least one machine to lose.
+        let is_to_go = |(name, live): &(&String, &Group)| {
+            let is_whole =
+                group(cached, name).is_some_and(|it| is_settled(cached, it)) && runs(cached, name, &live.build);
+            is_whole && record.wanted.get(*name).is_none_or(|wanted| wanted.build != live.build)
+        };
+        let is_small = policy.approve_above.is_none_or(|limit| before.iter().filter(is_to_go).count() <= limit);
+        require(is_small || approval.is_some(), "a large change waits for approval", &about)?;
+        if approval.is_some_and(|it| it.is_immediate) {
+            return Ok(());
+        }
+        let start = if *kind == Disruption::Schedule { FAR_FUTURE.parse().unwrap() } else { self.now };
+        require(policy.is_open(start), "nothing starts outside a window", &about)?;
+        let has_turn = !record.started.is_empty() || record.spec.urgent == Some(name);
+        let has_soaked = |it: usize| self.records[it].spec.policy.has_soaked(self.records[it].last_rolled, self.now);
+        require(has_turn || self.earlier(cluster).all(has_soaked), "an earlier wave soaks first", &about)
     }
 
     /// Ready means that the machines match Git.

@@ -137,7 +137,7 @@ fn an_old_class_goes_first_and_its_templates_after_it() {
 }
 
 #[test]
-fn a_bastion_that_the_class_owns_is_never_cycled() {
+fn the_edit_of_a_bastion_that_the_class_owns_is_written_to_the_cluster_alone() {
     let (mut world, class, cluster) = created(|git| git.set("net", "spec.template.spec.bastion.ami", "ami-2"));
     let mut infra = Git::cluster().get("infra").clone();
     infra.set_label(capi::TOPOLOGY_OWNED, "");
@@ -145,7 +145,7 @@ fn a_bastion_that_the_class_owns_is_never_cycled() {
     arrive(&mut world, &class);
     let plan = arrive(&mut world, &cluster);
     assert_eq!(written(&plan), ["prod"]);
-    assert_eq!(notices(&plan), [capx_planner::plan::NoticeKind::NoEffect]);
+    assert_eq!(disruptions(&plan), ["recreate the bastion of AWSCluster infra: starting"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use git2::{Oid, Repository, RepositoryInitOptions};
+use git2::{Oid, Repository, RepositoryInitOptions, RepositoryOpenFlags};
 
 use crate::tree::SealedTree;
 use crate::{Error, Revision};
@@ -56,6 +56,11 @@ impl LocalClone {
         Repository::open_bare(&self.path)
             .or_else(create)
             .map_err(|error: git2::Error| Error::io(&self.path)(io::Error::other(error.message().to_owned())))
+    }
+
+    /// `open_bare` does not read where a shallow clone's history ends.
+    pub fn open_shallow(&self) -> Result<Repository, git2::Error> {
+        Repository::open_ext(&self.path, RepositoryOpenFlags::BARE | RepositoryOpenFlags::NO_SEARCH, [""; 0])
     }
 
     pub fn tree(&self, revision: &Revision) -> Result<SealedTree, Error> {

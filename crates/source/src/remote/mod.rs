@@ -82,7 +82,7 @@ impl Remote {
 
     /// `revision` and as many of its ancestors as were asked for, the newest first.
     pub fn ancestors(&mut self, revision: &Revision) -> Result<Vec<Ancestor>, Error> {
-        let found = history::ancestors(&self.clone.open()?, &revision.id, self.depth);
+        let found = self.clone.open_shallow().and_then(|it| history::ancestors(&it, &revision.id, self.depth));
         found.or_else(|error| self.clone.discard().and(Err(FetchError::download(&self.config, &error).into())))
     }
 

@@ -97,3 +97,19 @@ fn a_silent_or_absent_server_is_reported() {
     let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     assert_fails(fetch(format!("https://git:hunter2@{closed}/a.git")), "cannot reach");
 }
+
+#[test]
+fn history_is_fetched_as_deep_as_it_is_asked_for() {
+    let (origin, _server, state, config) = serve();
+    let mut remote = Remote::new(config, state.root()).with_history(3);
+    let mut commits = Vec::new();
+    for names in [["a", "b", "c", "d"], ["e", "f", "g", "h"]] {
+        commits.extend(names.map(|name| origin.add(name)));
+        let head = remote.fetch().unwrap();
+        let found = remote.ancestors(&head).unwrap();
+        assert!(found.iter().map(|it| &it.revision.id).eq(commits.iter().rev().take(3)), "{found:?}");
+        assert_eq!(found[0].parents, [&*found[1].revision.id]);
+        let oldest = remote.list(&found[2].revision, ".", &Default::default()).unwrap().read().unwrap();
+        assert_eq!(oldest.into_documents().len(), commits.len() - 2);
+    }
+}

@@ -7,6 +7,7 @@ mod differences;
 mod forecast;
 mod rebase;
 mod upgrade;
+mod withheld;
 
 use std::sync::Arc;
 
@@ -25,7 +26,7 @@ use crate::model::memo::derived;
 use crate::model::notice::RefusalKind;
 use crate::model::refs::INFRASTRUCTURE;
 use crate::model::step::{Step, StepKind, StepStatus};
-use crate::model::topology::{self, CONTROL_PLANE_REPLICAS, Topology, WORKER_LISTS};
+use crate::model::topology::{CONTROL_PLANE_REPLICAS, Topology, WORKER_LISTS};
 use crate::model::value::diff::FieldChange;
 use crate::model::value::fields;
 use crate::model::wait::Wait;
@@ -139,7 +140,7 @@ struct Writer<'a> {
 impl Writer<'_> {
     /// All of Git's edit; else all but its removals; else what replaces nothing.
     fn change(self, manifest: Object, live: Option<&Arc<Object>>) -> Change {
-        let state = self.basis.state;
+        let Basis { intent, state } = self.basis;
         let Some(live) = live else {
             let checks = rebase::check_creation(self.basis, &manifest);
             return Change { disturbs_control_plane: true, ..checks.and(self.basis.sync(manifest, None)) };
@@ -148,15 +149,18 @@ impl Writer<'_> {
         let (old, new) = (Topology(live), Topology(&manifest));
         let with_scaling = |change: Change, own: &Object| match change.effect() {
             Effect::Harmless => change,
-            Effect::Shrinks => change.or_else_some(self.unshrunk(own, live).map(|it| self.level(it, live))),
+            Effect::Shrinks => {
+                change.or_else_some(withheld::unshrunk(intent, own, live).map(|it| self.level(it, live)))
+            }
             Effect::Replaces | Effect::Removes => {
                 let scaling = self.scaling(&manifest, live);
-                let growing = self.unshrunk(&manifest, live).map(|it| self.scaling(&it, live));
-                let scaling = scaling.or_else_some(growing);
-                match self.unshrunk(own, live).filter(|_| change.has_started) {
-                    Some(fix) => change.or_else(self.level(fix, live).or_else(scaling)),
-                    None => change.or_else(scaling),
-                }
+                let growing = withheld::unshrunk(intent, &manifest, live).map(|it| self.scaling(&it, live));
+                let is_mixed = change.scheduled_for.is_none() && !change.schedules.is_empty();
+                let at_once = withheld::unscheduled(intent, own, live).filter(|_| is_mixed);
+                let fix = withheld::unshrunk(intent, own, live).filter(|_| change.has_started);
+                let lesser = [at_once, fix].into_iter().flatten().map(|it| self.level(it, live));
+                let levels = Vec::from_iter([change].into_iter().chain(lesser));
+                levels.into_iter().rfold(scaling.or_else_some(growing), |lesser, level| level.or_else(lesser))
             }
         };
         if whole.effect() != Effect::Removes {
@@ -175,26 +179,6 @@ impl Writer<'_> {
         let lesser =
             self.check_classes(&keeping).unwrap_or_else(|| with_scaling(self.level(keeping.clone(), live), &keeping));
         Change { place: Place::Last, ..whole }.or_else(lesser)
-    }
-
-    /// `stated` with its live sizes in place of the smaller ones, where those may have to wait for approval.
-    fn unshrunk(self, stated: &Object, live: &Object) -> Option<Object> {
-        if !self.basis.intent.needs_approvals() || shrinkages(Topology(live), Topology(stated)).is_empty() {
-            return None;
-        }
-        let keep = |entry: &mut Value, running: &Value| {
-            if topology::replicas(entry).is_some_and(|size| Some(size) < topology::replicas(running)) {
-                entry["replicas"] = running["replicas"].clone();
-            }
-        };
-        let mut kept = stated.clone();
-        kept.get_mut("spec.topology.controlPlane").into_iter().for_each(|it| keep(it, Topology(live).control_plane()));
-        for list in WORKER_LISTS {
-            for entry in kept.get_mut(list.path).and_then(Value::as_array_mut).into_iter().flatten() {
-                live.items(list.path).iter().find(|it| it["name"] == entry["name"]).inspect(|it| keep(entry, it));
-            }
-        }
-        Some(kept)
     }
 
     fn apply(
@@ -261,6 +245,7 @@ impl Writer<'_> {
         let terms = Change {
             has_started: !removes && ((self.mark.is_some() && is_fix) || (starts && replacing().all(is_restarting))),
             scheduled_for,
+            schedules: withheld::new_schedules(old, new, state.now),
             disturbs_control_plane: replacing()
                 .any(|step| step.kind == StepKind::ReplaceMachines && step.object.group != capi::CORE)
                 || live.get(CONTROL_PLANE_REPLICAS) != after.get(CONTROL_PLANE_REPLICAS),

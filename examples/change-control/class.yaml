@@ -1,0 +1,1 @@
+../clusterclass/class.yaml

@@ -1,0 +1,1 @@
+../clusterclass/templates.yaml
