@@ -17,10 +17,10 @@ else
 	@cargo test --quiet --workspace --tests -- --list --ignored | sed -n 's/\(.*\): test$$/  \1/p'
 endif
 
-# Rolls out three commits on the sandbox, and cleans up.
+# Rolls out a few commits on the sandbox, and cleans up. PICTURE=docs/status.svg also draws the README's picture.
 demo: binaries
 	$(SANDBOX) setup --without-flux
-	$(BIN)/capx-demo
+	$(BIN)/capx-demo $(PICTURE:%=--picture %)
 
 binaries:
 	cargo build --workspace --bins

@@ -1,4 +1,4 @@
-# Example alerts for the Prometheus Operator. `kubectl capx status -A` names the clusters behind each.
+# Example alerts for the Prometheus Operator.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -26,11 +26,19 @@ spec:
       annotations:
         summary: Some objects of the source are not delivered. The RolloutSource lists them.
     - alert: CapxRolloutNeedsAttention
-      expr: capx_rollouts{state=~"Stalled|Refused|NeedsResume|Vanished"} > 0
+      expr: capx_cluster_state{state=~"Stalled|Refused|NeedsResume|Vanished"} == 1
       for: 5m
       labels: {severity: warning}
       annotations:
-        summary: "{{ $value }} rollouts are {{ $labels.state }}, and go on only when someone acts."
+        summary: "Cluster {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} is {{ $labels.state }}, and goes on only when someone acts."
+        description: "Run `kubectl capx status {{ $labels.cluster_name }} -n {{ $labels.cluster_namespace }}`."
+    - alert: CapxClusterIsOrphaned
+      expr: capx_cluster_orphaned == 1
+      for: 1h
+      labels: {severity: warning}
+      annotations:
+        summary: "Cluster {{ $labels.cluster_namespace }}/{{ $labels.cluster_name }} has left Git, and keeps running."
+        description: "Run `kubectl capx status {{ $labels.cluster_name }} -n {{ $labels.cluster_namespace }}`."
     - alert: CapxRecreatesManyBastions
       expr: increase(capx_bastion_recreations_total[1h]) > 10
       labels: {severity: warning}

@@ -85,6 +85,10 @@ spec:
               runningMinor:
                 description: The cluster may be given the Kubernetes minor after this one.
                 type: string
+              history:
+                description: The rollout under way and the last 20, for `kubectl capx history`. No decision depends on it.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               steps: &records
                 type: array
                 items:

@@ -85,10 +85,13 @@ rules:
 - apiGroups: [source.toolkit.fluxcd.io]
   resources: [gitrepositories, ocirepositories, buckets]
   verbs: [get, list, watch]
-# To tell whether one patches the objects that --publish wraps.
+# To tell which revision an engine applies, and whether Flux patches the objects that --publish wraps.
 - apiGroups: [kustomize.toolkit.fluxcd.io]
   resources: [kustomizations]
-  verbs: [list, watch]
+  verbs: [get, list, watch]
+- apiGroups: [argoproj.io]
+  resources: [applications]
+  verbs: [get]
 - apiGroups: [source.toolkit.fluxcd.io]
   resources: [externalartifacts]
   verbs: [get, list, watch, create, patch]

@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    adopt, apply, approve, check, completion, gc, install, plan, rebalance, recreate, release, render, resume, status,
-    suspend, wrap,
+    adopt, apply, approve, check, completion, gc, history, install, plan, rebalance, recreate, release, render, resume,
+    status, suspend, wrap,
 };
 use crate::live;
 
@@ -41,6 +41,10 @@ pub enum Command {
     /// It only reads, and works on clusters that capx does not manage. Exits 1 when a cluster is not Ready, or a
     /// source cannot be synced.
     Status(status::Status),
+    /// List past rollouts: their commits, times, causes, machines and outcome, and who agreed to them
+    ///
+    /// The controller keeps the last 20 of each cluster. Times are in UTC.
+    History(history::History),
     /// Roll out manifests until what runs matches them; needs nothing installed
     ///
     /// It can be interrupted at any point and run again. Exits 1 when something is refused, stalls or is left waiting.

@@ -42,6 +42,7 @@ fn run(Cli { command, connection }: Cli, ui: &Ui) -> Result<Outcome> {
         Command::Completion(args) => completion::print_script(&args, ui),
         Command::Install(command) => command.run(namespace, ui),
         Command::Status(command) => connection.run(|management| command.run(management, ui)),
+        Command::History(command) => connection.run(|management| command.run(management, ui)),
         Command::Apply(command) => connection.run(|management| command.run(management, ui)),
         Command::Approve(command) => connection.run(|management| command.run(management, ui)),
         Command::Suspend(command) => connection.run(|management| command.run(management, ui)),

@@ -74,6 +74,13 @@ impl Ui {
         Self(())
     }
 
+    /// How many columns a line may take. A pipe has no limit, unless `COLUMNS` gives one.
+    pub fn width(&self) -> Option<usize> {
+        let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        let own = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+        stated.or_else(own).filter(|width| *width > 0)
+    }
+
     pub fn lines(&self, lines: impl IntoIterator<Item = Line>) -> Result<()> {
         let text: String = lines.into_iter().map(|line| line.0 + "\n").collect();
         AutoStream::auto(io::stdout().lock()).write_all(text.as_bytes()).map_err(Error::writing)

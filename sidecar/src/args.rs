@@ -15,11 +15,13 @@ use clap::{Parser, ValueEnum};
 use jiff::SignedDuration;
 
 use crate::flux;
+use crate::notify::Forge;
 
 const SOURCE: &str = "Source";
 const GIT: &str = "Git access";
 const FLUX: &str = "Flux";
 const ROLLOUTS: &str = "Rollouts";
+const NOTIFY: &str = "Notifications";
 const ELECTION: &str = "Leader election";
 
 /// Watch Git and run the capx controller. Without a source, run the controller alone.
@@ -118,6 +120,25 @@ pub struct Args {
     /// How many clusters are planned or written at once
     #[arg(long, env = "CAPX_CONCURRENCY", value_name = "N", default_value = "8", help_heading = ROLLOUTS)]
     pub concurrency: NonZeroUsize,
+
+    /// Report on each commit to this kind of Git host
+    #[arg(long, env = "CAPX_COMMIT_STATUS", value_name = "HOST", ignore_case = true, requires = "source", help_heading = NOTIFY)]
+    pub commit_status: Option<Forge>,
+    /// Web address of the repository, where --repo does not tell it [default: --repo, over HTTPS]
+    #[arg(long, env = "CAPX_COMMIT_STATUS_REPO", hide_env_values = true, value_name = "URL", requires = "commit_status", help_heading = NOTIFY)]
+    pub commit_status_repo: Option<String>,
+    /// Token that may set commit statuses [default: --token-file]
+    #[arg(long, env = "CAPX_COMMIT_STATUS_TOKEN_FILE", value_name = "FILE", requires = "commit_status", help_heading = NOTIFY)]
+    pub commit_status_token_file: Option<PathBuf>,
+    /// File with the URL that is sent each event, in Flux's format
+    #[arg(long, env = "CAPX_NOTIFY_URL_FILE", value_name = "FILE", help_heading = NOTIFY)]
+    pub notify_url_file: Option<PathBuf>,
+    /// Key of the HMAC that signs those events
+    #[arg(long, env = "CAPX_NOTIFY_SECRET_FILE", value_name = "FILE", requires = "notify_url_file", help_heading = NOTIFY)]
+    pub notify_secret_file: Option<PathBuf>,
+    /// File with the URL of a Slack incoming webhook
+    #[arg(long, env = "CAPX_SLACK_URL_FILE", value_name = "FILE", help_heading = NOTIFY)]
+    pub slack_url_file: Option<PathBuf>,
 
     /// Work only while holding a Lease, so that several replicas can run
     #[arg(long, env = "CAPX_LEADER_ELECT", help_heading = ELECTION)]

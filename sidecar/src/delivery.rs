@@ -5,16 +5,18 @@ use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
 use capx_controller::Api;
+use capx_controller::delivery::Source;
 use capx_controller::engine::Options;
+use capx_manifest::Key;
 use capx_source::Remote;
 use tempfile::TempDir;
 use tokio::sync::{Notify, watch};
 
-use crate::apply::{Applier, History, Index};
+use crate::apply::{Applier, Clones, History, Index};
 use crate::args::Args;
 use crate::metrics::Metrics;
 use crate::publish::{ArtifactStore, Packer, Publisher};
-use crate::record::Recorder;
+use crate::record::{self, Recorder};
 use crate::source::{FluxSource, Follower, Origin, Scope};
 
 pub struct Delivery {
@@ -28,7 +30,7 @@ pub struct Delivery {
 }
 
 enum Way {
-    Apply(Follower<Index>, Option<Arc<Mutex<History>>>),
+    Apply(Follower<Index>, Option<Clones>),
     Publish(Follower<Packer>, Box<Publisher>),
 }
 
@@ -55,11 +57,16 @@ impl Delivery {
         };
         let way = match args.publish.as_ref().zip(args.publish_url.clone()).filter(|_| !args.observe) {
             None => {
-                let remote = flux.is_none().then(|| Remote::new(args.remote(&location), state.join("history")));
-                let history = remote.map(|it| Arc::new(Mutex::new(History::new(it, &args.path, scope.clone()))));
+                let clones = flux.is_none().then(|| {
+                    let history = Remote::new(args.remote(&location), state.join("history"));
+                    Clones {
+                        newest: Arc::new(Mutex::new(Remote::new(args.remote(&location), state))),
+                        history: Arc::new(Mutex::new(History::new(history, &args.path, scope.clone()))),
+                    }
+                });
                 Way::Apply(
                     Follower::new(origin, Index::new(scope.clone()), args, poke.clone(), metrics.clone()),
-                    history,
+                    clones,
                 )
             }
             Some((target, url)) => {
@@ -85,20 +92,24 @@ impl Delivery {
         if let Way::Publish(_, publisher) = &self.way { Some(publisher.artifacts.clone()) } else { None }
     }
 
-    /// Never ends.
-    pub async fn lead(&self, api: &Api, options: &Options) {
-        let recorder = Recorder::load(api, &self.home, &self.scope.source, self.metrics.clone()).await;
+    /// The key of its RolloutSource.
+    pub fn key(&self) -> Key {
+        record::key(&self.home, &self.scope.source)
+    }
+
+    /// Never ends. `saved` hears of each sync.
+    pub async fn lead(&self, api: &Api, options: &Options, saved: watch::Sender<Option<Source>>) {
+        let (recorder, keeping) =
+            Recorder::load(api, &self.home, &self.scope.source, self.metrics.clone(), saved).await;
+        tokio::join!(keeping, self.deliver(api, options, recorder));
+    }
+
+    async fn deliver(&self, api: &Api, options: &Options, recorder: Recorder) {
         match &self.way {
-            Way::Apply(follower, history) => {
+            Way::Apply(follower, clones) => {
                 let (sender, readings) = watch::channel(Default::default());
-                let applier = Applier::new(
-                    api.clone(),
-                    options,
-                    self.scope.clone(),
-                    recorder,
-                    self.poke.clone(),
-                    history.clone(),
-                );
+                let applier =
+                    Applier::new(api.clone(), options, self.scope.clone(), recorder, self.poke.clone(), clones.clone());
                 tokio::join!(follower.follow(api.client(), sender), applier.run(readings));
             }
             Way::Publish(follower, publisher) => {

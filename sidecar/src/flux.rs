@@ -4,11 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use capx_controller::Resource;
-use capx_controller::backoff::Backoff;
 use capx_manifest::Object;
-use futures::StreamExt;
-use kube::api::DynamicObject;
-use kube::runtime::watcher::{self, Event};
+
+use crate::watch_one::watch_one;
 
 pub const API_VERSION: &str = "source.toolkit.fluxcd.io/v1";
 pub const EXTERNAL_ARTIFACT: (&str, &str) = ("ExternalArtifact", "externalartifacts");
@@ -46,34 +44,9 @@ impl Reference {
 
     /// Never ends. Tells `seen` of the object as it is at first and after each change, or why it cannot be watched.
     pub async fn watch(&self, client: &kube::Client, mut seen: impl FnMut(Result<Option<Object>, String>)) {
-        let resource = Resource::new(API_VERSION, self.kind.0, self.kind.1, true).to_kube();
-        let api: kube::Api<DynamicObject> = kube::Api::namespaced_with(client.clone(), &self.namespace, &resource);
-        let config = watcher::Config::default().fields(&format!("metadata.name={}", self.name));
-        let plain = |object: DynamicObject| serde_json::to_value(object).ok().map(Object);
-        let mut failures = 0_u32;
-        loop {
-            let (mut events, mut listed) = (watcher::watcher(api.clone(), config.clone()).boxed(), None);
-            while let Some(event) = events.next().await {
-                match event {
-                    Ok(Event::Init) => listed = None,
-                    Ok(Event::InitApply(object)) => listed = plain(object),
-                    Ok(Event::InitDone) => seen(Ok(listed.take())),
-                    Ok(Event::Apply(object)) => seen(Ok(plain(object))),
-                    Ok(Event::Delete(_)) => seen(Ok(None)),
-                    Err(watcher::Error::InitialListFailed(error)) => {
-                        failures = failures.saturating_add(1);
-                        seen(Err(self.unwatchable(error)));
-                        break;
-                    }
-                    // A watch that breaks is ordinary: listing anew tells whether anything is wrong.
-                    Err(_) => {
-                        failures = 1;
-                        break;
-                    }
-                }
-            }
-            tokio::time::sleep(Backoff::SERVER.pause(failures)).await;
-        }
+        let resource = Resource::new(API_VERSION, self.kind.0, self.kind.1, true);
+        let tell = |found: Result<_, _>| seen(found.map_err(|error| self.unwatchable(error)));
+        watch_one(client, &resource, &self.namespace, &self.name, tell).await;
     }
 
     fn unwatchable(&self, error: kube::Error) -> String {

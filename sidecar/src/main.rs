@@ -7,31 +7,33 @@ mod delivery;
 mod flux;
 mod http;
 mod leader;
+mod logging;
 mod memory;
 mod metrics;
+mod notify;
+mod observers;
 mod persist;
 mod publish;
 mod record;
 mod sidecar;
 mod source;
+mod watch_one;
 
-use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use clap::Parser;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
-use args::{Args, LogFormat};
+use args::Args;
 
 const COULD_NOT_RUN: u8 = 2;
 
 fn main() -> ExitCode {
     memory::limit_arenas();
     let args = Args::parse();
-    start_logging(args.log_format);
+    logging::start(args.log_format);
     match run(args) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -62,16 +64,6 @@ fn stop_on_signal() -> std::io::Result<CancellationToken> {
         signalled.cancel();
     });
     Ok(stop)
-}
-
-fn start_logging(format: LogFormat) {
-    // The client logs each failed request, which capx reports itself with what it was doing.
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,kube_client=off"));
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_target(false);
-    match format {
-        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
-        LogFormat::Json => log.json().flatten_event(true).init(),
-    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,12 +1,10 @@
-//! What the process says about itself: Prometheus metrics and readiness. No label holds an object's name.
+//! What the process says about itself: Prometheus metrics and readiness.
 
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use capx_controller::engine::Observer;
-use capx_controller::rollout_status::RolloutStatus;
 use capx_manifest::Key;
 use capx_planner::model::state::State;
 use capx_planner::model::step::{Step, StepKind};
@@ -18,7 +16,7 @@ use prometheus_client::registry::Registry;
 
 use crate::lock;
 
-type Label = [(&'static str, String); 1];
+type Labels<const COUNT: usize> = [(&'static str, String); COUNT];
 
 pub struct Metrics {
     registry: Registry,
@@ -30,9 +28,13 @@ pub struct Metrics {
     sync_errors: Counter,
     sync_problems: Gauge,
     states: Mutex<HashMap<Key, State>>,
-    rollouts: Family<Label, Gauge>,
+    rollouts: Family<Labels<1>, Gauge>,
+    cluster_states: Family<Labels<3>, Gauge>,
+    orphans: Mutex<Vec<Key>>,
+    orphan_count: Gauge,
+    orphaned: Family<Labels<2>, Gauge>,
     reconcile_time: Histogram,
-    steps: Family<Label, Counter>,
+    steps: Family<Labels<1>, Counter>,
     recreations: Counter,
     collected: Counter,
 }
@@ -60,6 +62,15 @@ impl Metrics {
             sync_problems: add(to, "sync_problems", "Problems with single objects of the source", Gauge::default()),
             states: Mutex::default(),
             rollouts: add(to, "rollouts", "ClusterRollouts by state", Family::default()),
+            cluster_states: add(
+                to,
+                "cluster_state",
+                "1 for the state that each ClusterRollout is in",
+                Family::default(),
+            ),
+            orphans: Mutex::default(),
+            orphan_count: add(to, "orphaned_clusters", "Clusters that have left their source", Gauge::default()),
+            orphaned: add(to, "cluster_orphaned", "1 for each Cluster that has left its source", Family::default()),
             reconcile_time: add(to, "reconcile_duration_seconds", "Time of one pass over a ClusterRollout", buckets),
             steps: add(to, "steps", "Steps that capx has started, by kind", Family::default()),
             recreations: add(to, "bastion_recreations", "Bastions that capx has begun to recreate", Counter::default()),
@@ -80,6 +91,7 @@ impl Metrics {
     pub fn set_leading(&self, is_leading: bool) {
         self.leader.set(is_leading.into());
         lock(&self.states).clear();
+        self.set_orphans(&[]);
         *lock(&self.synced_at) = None;
         self.set_problems(0);
     }
@@ -96,35 +108,50 @@ impl Metrics {
 
     pub fn encode(&self) -> Result<String, std::fmt::Error> {
         self.sync_age.set(lock(&self.synced_at).map_or(0, |at| at.elapsed().as_secs() as i64));
+        // Held to the end, so that two scrapes at once do not clear each other's series.
+        let (states, orphans) = (lock(&self.states), lock(&self.orphans));
         for state in State::ALL {
-            let count = lock(&self.states).values().filter(|it| **it == state).count();
+            let count = states.values().filter(|it| **it == state).count();
             self.rollouts.get_or_create(&[("state", state.to_string())]).set(count as i64);
+        }
+        self.cluster_states.clear();
+        for (rollout, state) in states.iter() {
+            let [namespace, name] = naming(rollout);
+            self.cluster_states.get_or_create(&[namespace, name, ("state", state.to_string())]).set(1);
+        }
+        self.orphan_count.set(orphans.len() as i64);
+        self.orphaned.clear();
+        for cluster in orphans.iter() {
+            self.orphaned.get_or_create(&naming(cluster)).set(1);
         }
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
     }
-}
 
-impl Observer for Metrics {
-    fn started(&self) {
-        self.set_ready(true);
-    }
-
-    fn reconciled(&self, rollout: &Key, status: &RolloutStatus, took: Duration) {
-        lock(&self.states).insert(rollout.clone(), status.state);
+    pub fn reconciled(&self, rollout: &Key, state: State, took: Duration) {
+        lock(&self.states).insert(rollout.clone(), state);
         self.reconcile_time.observe(took.as_secs_f64());
     }
 
-    fn acted(&self, _: &Key, step: &Step) {
+    pub fn acted(&self, step: &Step) {
         self.steps.get_or_create(&[("kind", format!("{:?}", step.kind))]).inc();
         self.recreations.inc_by((step.kind == StepKind::RecreateBastion).into());
     }
 
-    fn collected(&self, _: &Key) {
+    pub fn collected(&self) {
         self.collected.inc();
     }
 
-    fn removed(&self, rollout: &Key) {
+    pub fn removed(&self, rollout: &Key) {
         lock(&self.states).remove(rollout);
     }
+
+    pub fn set_orphans(&self, clusters: &[Key]) {
+        *lock(&self.orphans) = clusters.to_vec();
+    }
+}
+
+/// Prometheus gives `namespace` to the pod that it scrapes.
+fn naming(key: &Key) -> Labels<2> {
+    [("cluster_namespace", key.namespace.clone()), ("cluster_name", key.name.clone())]
 }

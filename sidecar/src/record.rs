@@ -4,52 +4,86 @@ use std::sync::Arc;
 
 use capx_controller::Api;
 use capx_controller::backoff::Backoff;
-use capx_controller::source_record::SourceRecord;
-use capx_manifest::digest;
+use capx_controller::delivery::Source;
+use capx_controller::source_record::{KIND, SourceRecord};
+use capx_manifest::{Key, digest};
+use capx_planner::model::rollout::GROUP;
 use capx_source::Revision;
 use jiff::Timestamp;
-use tokio::time::Instant;
+use tokio::sync::{Notify, watch};
 
 use crate::metrics::Metrics;
 use crate::persist::persist;
 use crate::source::Reading;
+use crate::watch_one::watch_one;
 
+/// How far back `status --wait --revision` and a commit status can follow a commit.
+pub const MOST_ANCESTORS: usize = 100;
 const MOST_PROBLEMS: usize = 100;
 const LONGEST_MESSAGE: usize = 2000;
 const LONGEST_STEM: usize = 40;
 
+/// What became of a revision.
+#[derive(Default)]
+pub struct Synced {
+    pub problems: Vec<String>,
+    pub rollouts: Vec<String>,
+    pub undelivered: Vec<String>,
+    pub retrying: bool,
+    /// `None` where they are the revisions that were synced before it.
+    pub ancestors: Option<Vec<String>>,
+}
+
 pub struct Recorder {
-    api: Api,
-    namespace: String,
-    name: String,
     metrics: Arc<Metrics>,
-    record: SourceRecord,
-    stored: SourceRecord,
-    failures: u32,
+    source: Source,
+    saved: watch::Sender<Option<Source>>,
+}
+
+pub fn key(namespace: &str, source: &str) -> Key {
+    Key::new(GROUP, KIND, namespace, &object_name(source))
 }
 
 impl Recorder {
     /// Waits for an answer: without the last record, a deleted cluster could come back.
-    pub async fn load(api: &Api, namespace: &str, source: &str, metrics: Arc<Metrics>) -> Self {
-        let (resource, name) = (SourceRecord::resource(), object_name(source));
-        let found = persist(|| api.get(&resource, namespace, &name)).await;
-        let stored = found.as_ref().and_then(SourceRecord::of).unwrap_or_default();
-        let record = SourceRecord { source: source.to_owned(), ..stored.clone() };
-        Self { api: api.clone(), namespace: namespace.to_owned(), name, metrics, record, stored, failures: 0 }
+    ///
+    /// Also gives the work of storing what is saved, which never ends.
+    pub async fn load(
+        api: &Api,
+        namespace: &str,
+        name: &str,
+        metrics: Arc<Metrics>,
+        saved: watch::Sender<Option<Source>>,
+    ) -> (Self, impl Future<Output = ()> + use<>) {
+        let (resource, key) = (SourceRecord::resource(), key(namespace, name));
+        let stored = persist(|| api.get(&resource, &key.namespace, &key.name)).await.as_ref().and_then(Source::of);
+        let mut source = stored.clone().unwrap_or_default();
+        source.record.source = name.to_owned();
+        let keeping = keep(api.clone(), key, stored, saved.subscribe());
+        (Self { metrics, source, saved }, keeping)
     }
 
     pub fn rollouts(&self) -> &[String] {
-        &self.record.rollouts
+        &self.source.record.rollouts
     }
 
-    pub fn synced(&mut self, revision: &Revision, mut problems: Vec<String>, rollouts: Vec<String>) {
-        let record = &mut self.record;
+    pub fn revision(&self) -> Option<String> {
+        self.source.record.revision.clone()
+    }
+
+    pub fn synced(&mut self, revision: &Revision, synced: Synced) {
+        let Synced { mut problems, rollouts, mut undelivered, retrying, ancestors } = synced;
+        let Source { record, delivery, .. } = &mut self.source;
         if record.revision.as_ref() != Some(&revision.id) {
             tracing::info!(revision = revision.id, summary = revision.summary, problems = problems.len(), "synced");
-            record.revision = Some(revision.id.clone());
+            delivery.ancestors.splice(..0, record.revision.replace(revision.id.clone()));
+            delivery.ancestors.truncate(MOST_ANCESTORS);
             record.summary = Some(shorten(&revision.summary)).filter(|summary| !summary.is_empty());
             record.synced_at = Timestamp::from_second(Timestamp::now().as_second()).ok();
         }
+        undelivered.truncate(MOST_PROBLEMS);
+        (delivery.undelivered, delivery.retrying) = (undelivered, retrying);
+        ancestors.into_iter().for_each(|ancestors| delivery.ancestors = ancestors);
         problems.sort();
         problems.dedup();
         self.metrics.set_problems(problems.len());
@@ -60,24 +94,50 @@ impl Recorder {
         (record.problems, record.rollouts) = (problems, rollouts);
     }
 
-    /// Gives when to call again, if the write failed.
-    pub async fn save<T>(&mut self, reading: &Reading<T>) -> Option<Instant> {
+    pub fn save<T>(&mut self, reading: &Reading<T>) {
         if reading.good.is_none() && reading.failure.is_none() {
-            return None;
+            return;
         }
-        self.record.error = reading.failure.as_ref().map(|failure| shorten(&failure.message));
-        self.record.attempted_revision = reading.failure.as_ref().and_then(|failure| failure.revision.clone());
-        if self.record == self.stored {
-            return None;
-        }
-        if let Err(error) = self.api.apply(&self.record.to_object(&self.namespace, &self.name)).await {
-            tracing::warn!("cannot write RolloutSource {}/{}: {error}", self.namespace, self.name);
-            self.failures = self.failures.saturating_add(1);
-            return Some(Instant::now() + Backoff::SERVER.pause(self.failures));
-        }
-        (self.stored, self.failures) = (self.record.clone(), 0);
-        None
+        let record = &mut self.source.record;
+        record.error = reading.failure.as_ref().map(|failure| shorten(&failure.message));
+        record.attempted_revision = reading.failure.as_ref().and_then(|failure| failure.revision.clone());
+        self.saved.send_if_modified(|saved| saved.replace(self.source.clone()).as_ref() != Some(&self.source));
     }
+}
+
+/// Writes on a change, and after a deletion. Undoing edits too could be a fight with another sidecar.
+async fn keep(api: Api, key: Key, mut stored: Option<Source>, mut saved: watch::Receiver<Option<Source>>) {
+    let (resource, lost) = (SourceRecord::resource(), Notify::new());
+    let watching = watch_one(api.client(), &resource, &key.namespace, &key.name, |seen| {
+        if matches!(seen, Ok(None)) {
+            lost.notify_one();
+        }
+    });
+    let writing = async {
+        let mut failures = 0_u32;
+        loop {
+            let wanted = saved.borrow_and_update().clone().filter(|wanted| Some(wanted) != stored.as_ref());
+            if let Some(wanted) = wanted {
+                match api.apply(&wanted.to_object(&key.namespace, &key.name)).await {
+                    Ok(_) => (stored, failures) = (Some(wanted), 0),
+                    Err(error) => {
+                        tracing::warn!("cannot write {key}: {error}");
+                        failures = failures.saturating_add(1);
+                    }
+                }
+            }
+            tokio::select! {
+                Ok(()) = saved.changed() => {}
+                () = lost.notified() => {
+                    // The watch may be behind the last write.
+                    let is_there = matches!(api.get(&resource, &key.namespace, &key.name).await, Ok(Some(_)));
+                    stored.take_if(|_| !is_there);
+                }
+                () = tokio::time::sleep(Backoff::SERVER.pause(failures)), if failures > 0 => {}
+            }
+        }
+    };
+    tokio::join!(watching, writing);
 }
 
 fn shorten(text: &str) -> String {

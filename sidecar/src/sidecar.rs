@@ -6,21 +6,24 @@ use anyhow::Context;
 use capx_controller::engine::{Controller, Options};
 use capx_controller::source_record::SourceRecord;
 use capx_controller::{Api, Resource};
-use futures::future::OptionFuture;
+use futures::future::{OptionFuture, join};
 use tokio::net::TcpListener;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::args::Args;
 use crate::delivery::Delivery;
 use crate::leader::Election;
 use crate::metrics::Metrics;
+use crate::notify::{Feed, Notifier};
+use crate::observers::Observers;
 use crate::{cluster, http, memory};
 
 struct Sidecar {
     options: Options,
     metrics: Arc<Metrics>,
     delivery: Option<Delivery>,
+    notifier: Notifier,
 }
 
 pub async fn run(args: Args, stop: CancellationToken) -> anyhow::Result<()> {
@@ -29,6 +32,7 @@ pub async fn run(args: Args, stop: CancellationToken) -> anyhow::Result<()> {
     let home = args.namespace.as_deref().unwrap_or(client.default_namespace());
     let (metrics, poke) = (Arc::new(Metrics::new()), Arc::new(Notify::new()));
     let delivery = Delivery::new(&args, home, poke.clone(), metrics.clone())?;
+    let notifier = Notifier::new(&args, delivery.as_ref().map(Delivery::key))?;
 
     let listener = TcpListener::bind(args.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}; give another --listen", args.listen))?;
@@ -41,7 +45,7 @@ pub async fn run(args: Args, stop: CancellationToken) -> anyhow::Result<()> {
     let mut needed = vec![Resource::rollouts()];
     needed.extend(delivery.is_some().then(SourceRecord::resource));
     let Some(api) = stop.run_until_cancelled(cluster::connect(&client, &needed)).await else { return Ok(()) };
-    let sidecar = Sidecar { options, metrics, delivery };
+    let sidecar = Sidecar { options, metrics, delivery, notifier };
     match args.leader_elect.then(|| Election::new(&client, home, &args.lease_name, args.lease_duration)) {
         Some(election) => sidecar.lead_when_elected(&api, election, &stop).await,
         None => sidecar.lead(&api, &stop).await,
@@ -75,9 +79,12 @@ impl Sidecar {
     async fn lead(&self, api: &Api, term: &CancellationToken) {
         let api = api.until(term.clone());
         self.metrics.set_leading(true);
-        let controller = Controller::new(api.clone(), self.options.clone(), self.metrics.clone());
-        let delivering = OptionFuture::from(self.delivery.as_ref().map(|it| it.lead(&api, &self.options)));
-        tokio::join!(controller.run(term.clone()), term.run_until_cancelled(delivering));
+        let ((saved, source), (stir, stirred)) = (watch::channel(None), watch::channel(()));
+        let observer = Arc::new(Observers { metrics: self.metrics.clone(), stir });
+        let controller = Controller::new(api.clone(), self.options.clone(), observer);
+        let delivering = OptionFuture::from(self.delivery.as_ref().map(|it| it.lead(&api, &self.options, saved)));
+        let notifying = self.notifier.run(Feed::new(api.clone(), self.options.namespace.clone(), source, stirred));
+        tokio::join!(controller.run(term.clone()), term.run_until_cancelled(join(delivering, notifying)));
         self.metrics.set_leading(false);
     }
 }

@@ -1,17 +1,29 @@
-//! `make demo`: three ordinary commits to `examples/plain`, rolled out on the sandbox and shown by `status`.
+//! `make demo`: ordinary commits to `examples/plain`, and a bad one, rolled out on the sandbox and shown by `status`.
 
-use std::io::{IsTerminal, stdout};
+mod view;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{panic, thread};
 
 use anyhow::{Result, ensure};
-use capx_tests::{IMAGES, PATIENCE, Run, Scenario, Sidecar, VERSION, binary};
+use capx_sandbox::Process;
+use capx_tests::{IMAGES, NEVER_BOOTS, PlainCluster, Run, Scenario, Sidecar, VERSION, binary};
+use clap::Parser;
+
+use view::View;
 
 const NEXT_VERSION: &str = "v1.34.1";
-/// Time to read one status before the next is shown.
-const READING_TIME: Duration = Duration::from_secs(6);
+const PRODUCTION: &str = "production";
+
+#[derive(Parser)]
+struct Args {
+    /// Save the status of the stalled canary as an SVG picture
+    #[arg(long, value_name = "FILE")]
+    picture: Option<PathBuf>,
+}
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
@@ -21,11 +33,12 @@ struct Demo {
 }
 
 fn main() -> ExitCode {
+    let args = Args::parse();
     println!("Starting a management cluster: real Cluster API and AWS controllers, with a simulated EC2.");
     // Until here a signal needs no handler: the sandbox goes with this process, however that ends.
     let scenario = Scenario::new("demo");
     unwind_on_signals();
-    match Demo::start(scenario).run() {
+    match Demo::start(scenario).run(args.picture) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("{error}");
@@ -55,69 +68,92 @@ fn unwind_on_signals() {
 impl Demo {
     fn start(scenario: Scenario) -> Self {
         scenario.copy_example("plain");
-        scenario.repo.commit("Add a cluster");
-        Self { sidecar: scenario.sidecar(&[]), scenario }
+        let production = PlainCluster::new(&scenario.name, PRODUCTION).build();
+        scenario.repo.write_objects("production.yaml", &production);
+        scenario.repo.edit("Cluster", PRODUCTION, |cluster| cluster.set_annotation("capx.dev/wave", "1"));
+        scenario.repo.commit("Add a canary and a production cluster");
+        Self { sidecar: scenario.sidecar(&["--source-name", "fleet"]), scenario }
     }
 
-    fn run(mut self) -> Result<()> {
-        heading("The sidecar follows a repository made from examples/plain, and creates its cluster");
-        self.follow()?;
+    fn run(mut self, picture: Option<PathBuf>) -> Result<()> {
+        let canary = self.scenario.name.clone();
+        heading("The sidecar follows a repository with a canary from examples/plain, and production in a later wave");
+        self.follow(&[], true)?;
 
         heading("1. A new image. The template is edited in place, and only its pool rolls");
         self.scenario.repo.replace("workers.yaml", IMAGES[0], IMAGES[1]);
-        self.commit("Change the workers' image")?;
+        self.commit("Change the workers' image", &[&canary], true)?;
 
         heading("2. A bigger bastion, in one commit. capx turns it off, waits, and turns it on again");
         self.scenario.repo.replace("cluster.yaml", "instanceType: t3.micro", "instanceType: t3.small");
-        self.commit("Grow the bastion")?;
+        self.commit("Grow the bastion", &[&canary], true)?;
 
         heading("3. An upgrade, all in one commit. The control plane goes first, then one pool at a time");
         for file in ["control-plane.yaml", "workers.yaml", "batch.yaml"] {
             self.scenario.repo.replace(file, VERSION, NEXT_VERSION);
         }
-        self.commit("Upgrade Kubernetes")?;
+        self.commit("Upgrade Kubernetes", &[&canary], true)?;
 
-        heading("Done. The sandbox and the repository are now removed");
-        println!("$ kubectl capx status\n{}", self.status(&[]).stdout);
+        heading("4. A bad change for both clusters. The canary stalls, so production never gets it");
+        let repo = &self.scenario.repo;
+        repo.edit("Cluster", &canary, |cluster| cluster.set_annotation("capx.dev/stall-after", "30s"));
+        repo.commit("Call the canary stalled after 30 seconds");
+        repo.replace("workers.yaml", "instanceType: t3.large", &format!("instanceType: {NEVER_BOOTS}"));
+        repo.set("AWSMachineTemplate", "production-workers", "spec.template.spec.instanceType", NEVER_BOOTS);
+        self.commit("Try a cheaper instance type", &[], false)?;
+        self.show(&["status", &canary]);
+        if let Some(file) = picture {
+            std::fs::write(file, view::picture(&canary, self.capx(&["status", &canary])))?;
+        }
+
+        heading("5. The revert that `status` names. Only the machine that never joined goes");
+        let bad = self.scenario.repo.git(&["log", "-1", "--format=%h", "--abbrev=7"]);
+        println!("$ git revert {bad}\n");
+        self.scenario.repo.revert();
+        self.follow(&[], true)?;
+
+        heading("What has happened. The sandbox and the repository are removed after this");
+        self.show(&["history"]);
         Ok(())
     }
 
-    fn commit(&mut self, message: &str) -> Result<()> {
+    fn commit(&mut self, message: &str, cluster: &[&str], is_good: bool) -> Result<()> {
         let diff = self.scenario.repo.git(&["diff", "--unified=0"]);
         let edits = diff.lines().filter(|line| line.starts_with(['+', '-']) && !line.starts_with("---"));
         edits.for_each(|line| println!("{}", line.strip_prefix("+++ b/").unwrap_or(line)));
         println!("\n$ git commit -am {message:?}\n");
         self.scenario.repo.commit(message);
-        self.follow()
+        self.follow(cluster, is_good)
     }
 
-    fn status(&self, args: &[&str]) -> Run {
+    fn capx(&self, args: &[&str]) -> std::process::Command {
         let mut command = self.scenario.command(binary("kubectl-capx"));
-        if stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none() {
-            command.env("CLICOLOR_FORCE", "1");
-        }
-        Run::of(command.arg("status").args(args))
+        view::as_on_this_screen(command.args(args));
+        command
     }
 
-    /// Shows the cluster as it changes, until the last commit is Ready.
-    fn follow(&mut self) -> Result<()> {
-        let (name, head) = (self.scenario.name.clone(), self.scenario.repo.head());
-        let (mut shown, mut shown_at) = (String::new(), Instant::now());
+    fn show(&self, args: &[&str]) {
+        println!("$ kubectl capx {}\n{}", args.join(" "), Run::of(&mut self.capx(args)).stdout);
+    }
+
+    /// Shows one view of the cluster or the fleet, until the last commit has its outcome.
+    fn follow(&mut self, cluster: &[&str], is_good: bool) -> Result<()> {
+        let (head, status) = (self.scenario.repo.head(), [&["status"], cluster].concat());
+        let wait = [&status[..], &["--wait", "--revision", &head[..7]]].concat();
+        println!("$ kubectl capx {} -w", wait.join(" "));
+        let log = self.scenario.home().join(&head);
+        let mut waiting = Process::spawn(self.capx(&[&wait[..], &["--timeout", "15m"]].concat()), &log)?;
+        let mut view = View::default();
         loop {
             thread::sleep(Duration::from_secs(1));
-            let status = self.status(&[&name]);
             ensure!(!INTERRUPTED.load(Ordering::Relaxed), "Interrupted. Cleaning up.");
             ensure!(self.sidecar.is_running(), "The sidecar has ended:\n{}", self.sidecar.log());
-            ensure!(shown_at.elapsed() < PATIENCE, "Nothing has moved for {PATIENCE:?}: {status}");
-            if !status.contains(&format!("Commit {}", &head[..7])) || status.contains("no controller has seen") {
-                continue;
-            }
-            let is_ready = status.code == Some(0);
-            if is_ready || shown.is_empty() || (status.stdout != shown && shown_at.elapsed() >= READING_TIME) {
-                println!("$ kubectl capx status {name}\n{}", status.stdout);
-                (shown, shown_at) = (status.stdout, Instant::now());
-            }
-            if is_ready {
+            let ending = waiting.exit_status()?;
+            view.update(Run::of(&mut self.capx(&status)).stdout);
+            if let Some(ending) = ending {
+                let said = waiting.log();
+                ensure!(ending.success() == is_good, "That did not end as it should:\n{said}");
+                view.end(said.lines().last().unwrap_or_default(), !is_good);
                 return Ok(());
             }
         }

@@ -7,6 +7,7 @@ mod class_plans;
 mod classes;
 mod commands;
 mod faults;
+mod feedback;
 mod flux;
 mod gate;
 mod leaving;

@@ -4,6 +4,7 @@ mod clusters;
 mod commit;
 mod eventually;
 mod examples;
+mod host;
 mod install;
 mod repo;
 mod run;
@@ -14,12 +15,14 @@ mod tripwire;
 mod windows;
 
 pub use capx_sandbox::{
-    Api, ArtifactServer, BareServer, BastionProvider, BastionStandIn, Crds, Flux, IMAGES, Instance, MISSING_IMAGE,
-    MachineRecord, NEVER_BOOTS, Object, Program, Refusal, Request, Sandbox, free_port, parse_yaml, upstream_dir,
+    Api, ArtifactServer, BareServer, BastionProvider, BastionStandIn, Crds, Flux, Gitea, IMAGES, Instance,
+    MISSING_IMAGE, MachineRecord, NEVER_BOOTS, Object, Program, Refusal, Request, Sandbox, free_port, parse_yaml,
+    upstream_dir,
 };
 pub use clusters::{PlainCluster, VERSION, class_cluster, cluster_class};
 pub use commit::Effect;
 pub use eventually::{PATIENCE, eventually};
+pub use host::{Call, Host};
 pub use repo::Repo;
 pub use run::{Run, binary};
 pub use scenario::Scenario;

@@ -82,6 +82,13 @@ impl Scenario {
         self.home.path()
     }
 
+    /// Writes a file outside the repository, and gives its path.
+    pub fn file(&self, name: &str, text: &str) -> String {
+        let path = self.home().join(name);
+        fs::write(&path, text).unwrap();
+        path.display().to_string()
+    }
+
     pub fn server(&self) -> &Server {
         self.backend.server()
     }

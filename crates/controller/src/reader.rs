@@ -6,8 +6,10 @@ use std::sync::Arc;
 use capx_manifest::Object;
 use capx_planner::model::observed::Observed;
 use futures::future::join_all;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
 
-use crate::cache::{Cache, Mode, View};
+use crate::cache::{Cache, Entry, Listener, Mode, View};
 use crate::dry_runs::{Answers, Inquiry};
 use crate::{Api, Error, Resource};
 
@@ -32,6 +34,16 @@ impl Reader {
 
     pub fn new(api: Api, namespace: Option<&str>) -> Self {
         Self { cache: Cache::new(api, namespace.map(str::to_owned), Mode::List { page: None }) }
+    }
+
+    /// Keeps each kind that it has read current until `stop`, and tells `changed` of each change.
+    pub fn watching(api: Api, namespace: Option<&str>, changed: Arc<Notify>, stop: CancellationToken) -> Self {
+        Self { cache: Cache::new(api, namespace.map(str::to_owned), Mode::Watch { listener: changed, stop }) }
+    }
+
+    /// Whether a watch has failed, so that only a new reader is sure to be current.
+    pub fn is_behind(&self) -> bool {
+        self.cache.is_behind()
     }
 
     /// Reads in pages: more requests, less memory.
@@ -91,5 +103,11 @@ impl Reader {
     /// A view of what is loaded so far, for work on several threads; what is not loaded reads as absent.
     pub fn with_loaded<T>(&self, question: impl FnOnce(&dyn Observed) -> T) -> T {
         question(&View::new(&self.cache, None, &|_| {}))
+    }
+}
+
+impl Listener for Notify {
+    fn changed(&self, _: &Resource, _: Option<&Entry>, _: Option<&Entry>) {
+        self.notify_one();
     }
 }

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::history::History;
 
 pub(crate) const MOST_STEPS: usize = 100;
 pub(crate) const MOST_CHANGES: usize = 20;
@@ -66,6 +67,17 @@ pub struct RolloutStatus {
     pub recent: Vec<Recent>,
     #[serde(default)]
     pub conditions: Vec<Condition>,
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "is_empty")]
+    pub history: History,
+}
+
+/// A history that cannot be read must not hide the rest.
+fn or_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<History, D::Error> {
+    Ok(History::deserialize(serde_json::Value::deserialize(deserializer)?).unwrap_or_default())
+}
+
+fn is_empty(history: &History) -> bool {
+    *history == History::default()
 }
 
 impl RolloutStatus {
@@ -85,6 +97,11 @@ impl RolloutStatus {
         self.state == State::Progressing || (self.state == State::Stalled && self.steps.iter().any(is_moving))
     }
 
+    /// Whether a step waits for `approve`.
+    pub fn needs_approval(&self) -> bool {
+        self.steps.iter().any(Step::needs_approval)
+    }
+
     pub(crate) fn blank(rollout: &Object, state: State, message: String) -> Self {
         Self {
             observed_generation: rollout.int("metadata.generation").unwrap_or(0),
@@ -99,6 +116,7 @@ impl RolloutStatus {
             notices: Vec::new(),
             recent: Vec::new(),
             conditions: Vec::new(),
+            history: History::default(),
         }
     }
 

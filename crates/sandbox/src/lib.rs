@@ -4,6 +4,7 @@
 //! - [`BareServer`]: an API server with chosen CRDs and no controllers, for [`finish_rollouts`] and
 //!   [`BastionStandIn`] to act on.
 //! - [`Flux`] and [`ArtifactServer`]: the real kustomize-controller, and the sources that it reads.
+//! - [`Gitea`]: a real Git host.
 //!
 //! Every call blocks, so that a scenario reads as straight-line code.
 
@@ -17,6 +18,7 @@ mod crds;
 mod daemons;
 mod ec2;
 mod flux;
+mod gitea;
 mod kubelet;
 mod managers;
 mod pki;
@@ -39,6 +41,7 @@ pub use capx_manifest::Object;
 pub use crds::{Crds, parse_yaml, upstream_dir};
 pub use ec2::{Ec2, IMAGES, Instance, MISSING_IMAGE, REGION};
 pub use flux::Flux;
+pub use gitea::Gitea;
 pub use kubelet::{MachineRecord, NEVER_BOOTS};
 pub use ports::free_port;
 pub use process::{Process, die_with_spawning_thread, isolated};

@@ -11,6 +11,17 @@ use crate::{Error, Revision, local};
 pub struct Ancestor {
     pub revision: Revision,
     pub parents: Vec<String>,
+    pub author: String,
+}
+
+impl Ancestor {
+    pub(crate) fn of_commit(commit: &git2::Commit<'_>) -> Self {
+        Self {
+            revision: Revision::of_commit(commit),
+            parents: commit.parent_ids().map(|it| it.to_string()).collect(),
+            author: String::from_utf8_lossy(commit.author().name_bytes()).into_owned(),
+        }
+    }
 }
 
 /// `HEAD` of the work tree that holds `path` and its ancestors: at most `limit`, the newest first.
@@ -25,12 +36,5 @@ pub(crate) fn ancestors(repository: &Repository, revision: &str, limit: usize) -
     let mut walk = repository.revwalk()?;
     walk.set_sorting(Sort::TOPOLOGICAL | Sort::TIME)?;
     walk.push(repository.revparse_single(revision)?.peel_to_commit()?.id())?;
-    let read = |id| {
-        let commit = repository.find_commit(id?)?;
-        Ok(Ancestor {
-            revision: Revision::of_commit(&commit),
-            parents: commit.parent_ids().map(|it| it.to_string()).collect(),
-        })
-    };
-    walk.take(limit).map(read).collect()
+    walk.take(limit).map(|id| Ok(Ancestor::of_commit(&repository.find_commit(id?)?))).collect()
 }

@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use ureq::http::Uri;
 
 /// `variable` reads the environment.
-pub(crate) fn proxy_for(url: &str, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
+pub fn proxy_for(url: &str, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
     let either_case = |name: &str| {
         [name, &name.to_lowercase()].into_iter().find_map(|name| variable(name).filter(|value| !value.is_empty()))
     };

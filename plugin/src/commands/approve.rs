@@ -1,5 +1,6 @@
 //! `approve`: agreeing to the change that waits, once.
 
+use capx_controller::history::is_commit;
 use capx_controller::{Previews, Reader};
 use capx_manifest::Object;
 use capx_planner::intent::bundle::bundle;
@@ -128,8 +129,9 @@ impl Approve {
         else {
             return Ok(Ok(waiting));
         };
-        Ok(match revision::of(&management.api, stored).await? {
-            Some(own) if revision::is_commit(&own, id) => Ok(waiting),
+        let revisions = revision::of(management, stored).await?;
+        Ok(match revisions.first() {
+            _ if revisions.iter().any(|own| is_commit(own, id)) => Ok(waiting),
             Some(own) => Err(format!("it is at {own}, not at {id}; look at that change with --dry-run")),
             None => {
                 Err("its commit is not known, or is still being applied; try again, or leave out --revision".into())

@@ -6,6 +6,7 @@ pub mod approve;
 pub mod check;
 pub mod completion;
 pub mod gc;
+pub mod history;
 pub mod install;
 pub mod plan;
 pub mod rebalance;

@@ -1,5 +1,6 @@
 //! `resume`.
 
+use capx_controller::history::Consent;
 use capx_controller::rollout_status::RolloutStatus;
 use capx_controller::{Api, Error as ApiError, Previews, Reader};
 use capx_manifest::Object;
@@ -68,13 +69,14 @@ impl Resume {
         let decisions: Vec<Decision<'_>> = decisions.collect();
         text::print(ui, decisions.iter().flat_map(|decision| decision.describe().lines()))?;
 
-        let resumed: Vec<_> = decisions.iter().map(Decision::patches).filter(|patches| !patches.is_empty()).collect();
+        let resumed: Vec<_> = decisions.iter().filter(|it| !it.patches().is_empty()).collect();
         let count = resumed.len();
         if count == 0 || self.dry_run {
             ui.note(Text::plain(if count == 0 { "Nothing to resume." } else { "Dry run: nothing is resumed." }).into());
             return Ok(Outcome::Success);
         }
-        let writes = stream::iter(resumed).map(|patches| write(&management.api, patches));
+        let consent = management.user().await.ok().map(|user| Consent::new(user, Timestamp::now()));
+        let writes = stream::iter(resumed).map(|decision| write(&management.api, decision, consent.as_ref()));
         writes.buffer_unordered(AT_ONCE).try_collect::<()>().await?;
         let unpaused = decisions.iter().filter(|it| it.lifts_pause()).map(|it| &it.target.subject);
         let unpaused = Vec::from_iter(unpaused.map(|key| format!("{}/{}", key.namespace, key.name)));
@@ -114,8 +116,14 @@ fn may_ask(target: &Target) -> bool {
     target.rollout.as_ref().and_then(RolloutStatus::of).is_some_and(|status| status.resume_token.is_some())
 }
 
-async fn write(api: &Api, patches: Vec<(&Object, Object)>) -> Result<(), ApiError> {
-    for (object, patch) in patches {
+async fn write(api: &Api, decision: &Decision<'_>, consent: Option<&Consent>) -> Result<(), ApiError> {
+    // First, so that the history has the name by the time that anything goes ahead.
+    let credit = decision.target.rollout.as_ref().zip(consent).map(|(stored, consent)| {
+        let mut patch = Object::default();
+        consent.put_resuming(&mut patch);
+        (stored, patch)
+    });
+    for (object, patch) in credit.into_iter().chain(decision.patches()) {
         api.patch(object, &patch.0).await?;
     }
     Ok(())

@@ -48,7 +48,9 @@ impl Suspend {
 
         // The brake comes first, and holds whether or not the rest can be read.
         let name = self.choice.name.as_deref();
-        let running = status::gather(&management, namespace, name, &Selection::default(), &Settings::default()).await;
+        let (selection, settings) = (&Selection::default(), &Settings::default());
+        let running =
+            status::gather(status::Query { management: &management, namespace, name, selection, settings }).await;
         if running.is_err() {
             ui.warning("cannot tell what is still rolling; try `kubectl capx status`");
         }

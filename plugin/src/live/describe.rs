@@ -1,12 +1,15 @@
 //! How the planner's states, steps and remarks read, alike in every live command.
 
+use capx_controller::history::{Attribution, Commit, short};
 use capx_controller::rollout_status::{Recent, RolloutStatus};
 use capx_manifest::Key;
 use capx_planner::model::notice::{Notice, Refusal};
 use capx_planner::model::state::State;
 use capx_planner::model::step::{Step, StepKind, StepStatus};
+use capx_planner::model::text::with_elapsed;
 use capx_planner::model::value::diff::FieldChange;
 use capx_planner::model::{capi, rollout};
+use jiff::Timestamp;
 
 use super::text::{Node, Text};
 use crate::ui::Tone;
@@ -29,6 +32,32 @@ pub fn subject(rollout: &Key) -> Key {
     }
 }
 
+pub fn commit(label: &str, commit: &Commit) -> Text {
+    Text::new(Tone::Heading, format!("{label} {}", short(&commit.id)))
+        .then(Tone::Plain, format!(" \"{}\"", commit.subject))
+        .then(Tone::Quiet, format!(" by {}", commit.author))
+}
+
+/// Each commit of a change, or else the revision that it came with.
+pub fn attribution(Attribution { revision, commits, .. }: &Attribution) -> Vec<Text> {
+    let only = revision.iter().filter(|_| commits.is_empty()).map(|revision| {
+        Text::new(Tone::Heading, format!("Source revision {}", short(revision)))
+            .then(Tone::Quiet, ": the change came with this commit or an earlier one")
+    });
+    let shown = commits.iter().take(MOST_CHANGES).map(|it| commit("Commit", it));
+    shown.chain(more(commits.len(), MOST_CHANGES, "commits")).chain(only).collect()
+}
+
+/// The newest commit of a change, for a table.
+pub fn attribution_cell(change: &Attribution) -> Option<Text> {
+    let id = Text::plain(short(change.ids().next()?));
+    Some(match change.commits.len() {
+        0 => id.then(Tone::Quiet, "(source)"),
+        1 => id,
+        count => id.then(Tone::Quiet, format!("+{}", count - 1)),
+    })
+}
+
 pub fn changes(changes: &[FieldChange]) -> Vec<Text> {
     let change = |change: &FieldChange| {
         let [old, new] = [&change.old, &change.new].map(|side| side.as_deref().unwrap_or("(none)"));
@@ -46,13 +75,16 @@ pub fn more(total: usize, shown: usize, noun: &str) -> Option<Text> {
     (total > shown).then(|| Text::new(Tone::Quiet, format!("and {} more {noun}", total - shown)))
 }
 
-pub fn step_status(status: &StepStatus) -> Text {
-    let tone = match status {
+pub fn step_tone(status: &StepStatus) -> Tone {
+    match status {
         StepStatus::Stalled { .. } => Tone::Bad,
         StepStatus::Waiting { .. } => Tone::Warning,
         StepStatus::Ready | StepStatus::Running { .. } => Tone::Plain,
-    };
-    Text::new(tone, status)
+    }
+}
+
+pub fn step_status(status: &StepStatus) -> Text {
+    Text::new(step_tone(status), with_elapsed(&status.to_string(), Timestamp::now()))
 }
 
 pub fn step(step: &Step) -> Node {

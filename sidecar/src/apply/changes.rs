@@ -17,7 +17,6 @@ pub struct Matched {
     pub wanted_hash: String,
     /// Differs only where the server changes what it is sent.
     pub stored_hash: String,
-    pub revision: Option<String>,
 }
 
 pub struct Write {
@@ -81,7 +80,7 @@ impl Comparison<'_> {
             }
             Some(stored) if stands_for(&stored.hash, &wanted) => {
                 let (wanted_hash, stored_hash) = (wanted.hash.clone(), stored.hash.clone());
-                matched.insert(key.clone(), Matched { wanted_hash, stored_hash, revision: stored.revision.clone() });
+                matched.insert(key.clone(), Matched { wanted_hash, stored_hash });
                 if is_sealed(stored) {
                     return Verdict::Keep;
                 }

@@ -40,6 +40,10 @@ pub struct WantedRollout {
     /// `None` if it must not be written.
     pub json: Option<Box<str>>,
     pub hash: String,
+    /// Stands for its objects alone, which another wave's edit does not change.
+    pub token: String,
+    /// The earlier commit that it holds, on a way through several minors.
+    pub stop: Option<String>,
     pub files: BTreeSet<String>,
     pub problems: Vec<String>,
 }
@@ -77,6 +81,8 @@ impl WantedRollout {
             key: rollout.key(),
             json: Some(manifest.0.to_string().into()),
             hash: content_hash(&manifest),
+            token: rollout.token(),
+            stop: rollout.revision.clone(),
             ..self.clone()
         }
     }

@@ -150,6 +150,8 @@ impl Index {
             minor: rollout.minor(),
             json: obstacle.is_none().then(|| manifest.0.to_string().into()),
             hash: content_hash(&manifest),
+            token: rollout.token(),
+            stop: None,
             files: grouping.files(group, document),
             problems: findings.map(|finding| finding.to_string()).chain(obstacle).collect(),
         }

@@ -1,7 +1,10 @@
 //! Delivering a source by applying it: pass-through objects, classes, clusters wave by wave, and last deletions.
 
+mod attribution;
+mod blame;
 mod changes;
 mod desired;
+mod history;
 mod index;
 mod objects;
 mod pass;
@@ -12,7 +15,7 @@ mod upgrades;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use capx_controller::backoff::Backoff;
 use capx_controller::engine::Options;
@@ -23,17 +26,19 @@ use futures::{StreamExt, stream};
 use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
-use crate::record::Recorder;
+use crate::record::{Recorder, Synced};
 use crate::source::{Reading, Scope};
+use attribution::Attributions;
+pub use attribution::Clones;
 use changes::{Comparison, Matched, Write};
 use desired::{Desired, Stage, WantedRollout};
+pub use history::History;
 pub use index::Index;
 use objects::Objects;
 use pass::Pass;
 use retries::Retries;
 use rival::Rivalry;
 use stored::{Store, Stored};
-pub use upgrades::History;
 use upgrades::Upgrades;
 
 pub struct Applier {
@@ -48,6 +53,7 @@ pub struct Applier {
     store: Arc<Store>,
     objects: Objects,
     upgrades: Upgrades,
+    attributions: Attributions,
     matched: HashMap<Key, Matched>,
     retries: Retries,
     /// `namespace/name` of the rollouts that this source has written, and still wants.
@@ -61,7 +67,7 @@ impl Applier {
         scope: Scope,
         recorder: Recorder,
         poke: Arc<Notify>,
-        history: Option<Arc<Mutex<History>>>,
+        clones: Option<Clones>,
     ) -> Self {
         Self {
             api,
@@ -69,12 +75,13 @@ impl Applier {
             concurrency: options.concurrency,
             observe: options.observe,
             written: recorder.rollouts().iter().cloned().collect(),
+            upgrades: Upgrades::new(clones.as_ref().map(|it| it.history.clone())),
+            attributions: Attributions::new(clones, recorder.revision()),
             recorder,
             poke,
             rivalry: Rivalry::None,
             store: Arc::default(),
             objects: Objects::default(),
-            upgrades: Upgrades::new(history),
             matched: HashMap::new(),
             retries: Retries::default(),
         }
@@ -101,13 +108,13 @@ impl Applier {
             let mut due = if reading.good.is_some() { self.give_way().await } else { None };
             if due.is_none() {
                 if let Some((revision, desired)) = &reading.good
-                    && let Some(problems) = self.converge(revision, desired, reading.as_of).await
+                    && let Some(sync) = self.converge(revision, desired, reading.as_of).await
                 {
-                    self.recorder.synced(revision, problems, self.written.iter().cloned().collect());
+                    self.recorder.synced(revision, sync);
                 }
-                let record_due = self.recorder.save(&reading).await;
+                self.recorder.save(&reading);
                 let retries = [&self.retries, &self.objects.retries, &self.upgrades.retries];
-                due = retries.into_iter().filter_map(|it| it.next_due(started)).chain(record_due).min();
+                due = retries.into_iter().filter_map(|it| it.next_due(started)).min();
             }
             tokio::select! {
                 Ok(()) = readings.changed() => {
@@ -140,19 +147,15 @@ impl Applier {
         self.rivalry.waits_until()
     }
 
-    /// Gives the problems; `None` if the source must be read again first.
-    async fn converge(
-        &mut self,
-        revision: &Revision,
-        desired: &Desired,
-        as_of: Option<Instant>,
-    ) -> Option<Vec<String>> {
+    /// `None` if the source must be read again first.
+    async fn converge(&mut self, revision: &Revision, desired: &Desired, as_of: Option<Instant>) -> Option<Synced> {
         let mut problems = match self.observe {
             true => Vec::new(),
             false => self.objects.apply(&self.api, &self.scope, &desired.pass_through).await,
         };
         let routed = self.upgrades.route(&self.api, &self.store, revision, desired).await;
         let desired = routed.as_ref().unwrap_or(desired);
+        self.attributions.update(revision, desired, &self.store).await;
         problems.extend(self.upgrades.retries.problems());
         problems.extend(desired.rollouts.iter().flat_map(|it| &it.problems).chain(&desired.slips).cloned());
         let in_source: HashSet<&Key> = desired.rollouts.iter().map(|it| &it.key).collect();
@@ -174,9 +177,9 @@ impl Applier {
             if pass.needs_fetch || pass.is_held {
                 continue;
             }
-            self.write_stage(&writes, revision).await;
-            for retry in writes.iter().filter_map(|write| self.retries.get(&write.wanted.key)) {
-                pass.note_failure(stage, retry.is_transient);
+            self.write_stage(&writes).await;
+            for key in writes.iter().map(|write| &write.wanted.key) {
+                self.retries.get(key).inspect(|retry| pass.note_failure(key, stage, retry.is_transient));
             }
         }
         if pass.needs_fetch {
@@ -191,19 +194,25 @@ impl Applier {
         let was_written = |key: &&Key| self.matched.contains_key(key) || self.written.contains(&record_name(key));
         let kept = in_source.into_iter().chain(&desired.unselected).chain(&pass.spared);
         self.written = kept.filter(was_written).map(record_name).collect();
-        Some(pass.problems.into_iter().chain(self.retries.problems()).collect())
+        let retries = [&self.retries, &self.objects.retries, &self.upgrades.retries];
+        Some(Synced {
+            problems: pass.problems.into_iter().chain(self.retries.problems()).collect(),
+            rollouts: self.written.iter().cloned().collect(),
+            undelivered: pass.undelivered.iter().map(record_name).collect(),
+            retrying: retries.iter().any(|it| it.problems().next().is_some()),
+            ancestors: self.attributions.ancestors.clone(),
+        })
     }
 
-    async fn write_stage(&mut self, stage: &[Write], revision: &Revision) {
+    async fn write_stage(&mut self, stage: &[Write]) {
         let due = stage.iter().filter(|write| self.retries.may_try(&write.wanted.key));
         let requests = due.map(|write| async {
             let key = &write.wanted.key;
-            // A repair keeps the commit that the content came with.
             let repaired = self.matched.get(key).filter(|known| known.wanted_hash == write.wanted.hash);
-            let revision = repaired.and_then(|known| known.revision.as_ref()).unwrap_or(&revision.id);
+            let change = self.attributions.of(key).cloned().unwrap_or_default();
             let is_intact = |known: &Matched| write.stored.as_ref().is_some_and(|it| it.hash == known.stored_hash);
             let existed = self.written.contains(&record_name(key));
-            let outcome = writes::write(&self.api, write, &self.scope.origin, revision, existed).await;
+            let outcome = writes::write(&self.api, write, &self.scope.origin, &change, existed).await;
             (&write.wanted, repaired.map(is_intact), outcome)
         });
         let outcomes: Vec<_> = stream::iter(requests).buffer_unordered(self.concurrency).collect().await;
@@ -211,13 +220,13 @@ impl Applier {
             let key = &wanted.key;
             match outcome {
                 Ok(stored) => {
-                    let (stored_hash, revision) = (stored.hash.clone(), stored.revision.clone());
+                    let (stored_hash, revision) = (stored.hash.clone(), &stored.attribution.revision);
                     match was_intact {
                         Some(true) => tracing::debug!(rollout = %key, "sealed"),
                         Some(false) => tracing::warn!(rollout = %key, "restored after an edit or deletion by hand"),
                         None => tracing::info!(rollout = %key, revision, "wrote"),
                     }
-                    let matched = Matched { wanted_hash: wanted.hash.clone(), stored_hash, revision };
+                    let matched = Matched { wanted_hash: wanted.hash.clone(), stored_hash };
                     self.matched.insert(key.clone(), matched);
                     self.retries.clear(key);
                     self.store.learn_written(key, stored);

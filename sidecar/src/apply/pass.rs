@@ -16,6 +16,8 @@ pub struct Pass {
     pub pending: HashSet<Key>,
     /// Those that the source lacks, and that stay all the same.
     pub spared: Vec<Key>,
+    /// Those that do not get this commit.
+    pub undelivered: Vec<Key>,
     pub needs_fetch: bool,
     /// Whether a write may still succeed. The controller orders waves by what it sees, so none may get ahead of it.
     pub is_held: bool,
@@ -65,7 +67,8 @@ impl Pass {
         rollouts.iter().filter_map(decide).collect()
     }
 
-    pub fn note_failure(&mut self, stage: Stage, is_transient: bool) {
+    pub fn note_failure(&mut self, key: &Key, stage: Stage, is_transient: bool) {
+        self.undelivered.extend((!is_transient).then(|| key.clone()));
         self.is_held |= is_transient;
         self.block(stage.wave());
     }
@@ -76,6 +79,7 @@ impl Pass {
             Verdict::Refetch => self.needs_fetch = true,
             Verdict::Blocked(problem) => {
                 self.problems.extend(problem);
+                self.undelivered.push(key.clone());
                 self.block(wave);
             }
             Verdict::Change(change) => {

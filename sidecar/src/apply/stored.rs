@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use capx_controller::Resource;
 use capx_controller::backoff::Backoff;
+use capx_controller::history::Attribution;
 use capx_manifest::{Key, Object};
 use capx_planner::model::keys;
 use capx_planner::model::rollout::Rollout;
@@ -32,7 +33,9 @@ pub struct Stored {
     /// Of the content itself: an annotation would survive an edit by hand.
     pub hash: String,
     pub seal: Option<Seal>,
-    pub revision: Option<String>,
+    pub token: String,
+    pub attribution: Attribution,
+    pub is_at_stop: bool,
     pub existed: Option<String>,
     pub claim: Option<String>,
     pub has_left_source: bool,
@@ -45,15 +48,18 @@ pub struct Stored {
 impl Stored {
     pub fn of(rollout: &Object) -> Self {
         let annotation = |key| rollout.annotation(key).map(str::to_owned);
+        let read = Rollout::from_object(rollout).ok();
         Self {
             uid: rollout.uid().unwrap_or_default().to_owned(),
             generation: rollout.int("metadata.generation").unwrap_or_default(),
             source: rollout.str("spec.source").unwrap_or_default().to_owned(),
-            wave: Rollout::from_object(rollout).ok().filter(Rollout::is_of_cluster).map(|it| it.wave()),
+            wave: read.as_ref().filter(|it| it.is_of_cluster()).map(Rollout::wave),
             running_minor: rollout.str("status.runningMinor").and_then(Minor::of),
             hash: content_hash(rollout),
             seal: Seal::of(rollout),
-            revision: annotation(keys::REVISION),
+            token: read.as_ref().map(Rollout::token).unwrap_or_default(),
+            attribution: Attribution::of(rollout),
+            is_at_stop: annotation(keys::UPGRADE_PATH).is_some(),
             existed: annotation(keys::EXISTED),
             claim: annotation(keys::CLAIM),
             has_left_source: annotation(keys::LEFT_SOURCE).is_some(),

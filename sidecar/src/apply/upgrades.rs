@@ -5,57 +5,35 @@ use std::sync::{Arc, Mutex};
 
 use capx_controller::{Api, Resource};
 use capx_manifest::Key;
-use capx_planner::intent::upgrade_path::{Committed, Found, MOST_COMMITS, Search};
+use capx_planner::intent::upgrade_path::{Committed, Found, Search};
 use capx_planner::model::capi;
 use capx_planner::model::rollout::{self, Rollout};
 use capx_planner::model::version::Minor;
-use capx_source::{Ancestor, Cache, Options, Remote, Revision};
+use capx_source::{Ancestor, Revision};
 
 use super::desired::{Desired, Stage, WantedRollout};
-use super::index::Index;
+use super::history::History;
 use super::retries::Retries;
 use super::stored::Store;
 use crate::lock;
-use crate::source::{Compile, Scope};
 
-/// A second clone of the source, with its history. It is fetched only once a cluster needs it.
-pub struct History {
-    remote: Remote,
-    path: String,
-    scope: Scope,
-}
-
-impl History {
-    pub fn new(remote: Remote, path: &str, scope: Scope) -> Self {
-        Self { remote: remote.with_history(MOST_COMMITS), path: path.to_owned(), scope }
+/// Blocks.
+fn search(history: &mut History, head: &Revision, searches: &mut BTreeMap<Key, Search>) -> anyhow::Result<()> {
+    if searches.is_empty() {
+        return Ok(());
     }
-
-    /// Blocks. Each commit costs only what it changed.
-    fn search(&mut self, head: &Revision, searches: &mut BTreeMap<Key, Search>) -> Result<(), capx_source::Error> {
-        if searches.is_empty() {
-            return Ok(());
+    let (ancestors, mut replay) = history.fetch(head)?;
+    for Ancestor { revision, parents, .. } in ancestors {
+        if !searches.values().any(|search| search.wants(&revision.id)) {
+            continue;
         }
-        self.remote.fetch()?;
-        let (mut index, mut files) = (Index::new(self.scope.clone()), Cache::default());
-        for Ancestor { revision, parents, .. } in self.remote.ancestors(head)? {
-            if !searches.values().any(|search| search.wants(&revision.id)) {
-                continue;
-            }
-            let update = self.remote.list(&revision, &self.path, &Options::default()).and_then(|it| files.update(&it));
-            let desired = update
-                .ok()
-                .and_then(|update| index.compile(&files, update).inspect_err(|_| files = Cache::default()).ok());
-            let by_key = desired.as_ref().map(by_key);
-            for (key, search) in searches.iter_mut().filter(|(_, search)| search.wants(&revision.id)) {
-                search.visit(
-                    &revision.id,
-                    &parents,
-                    by_key.as_ref().map_or(Found::Broken, |it| find(it, key, &revision)),
-                );
-            }
+        let desired = replay.at(&revision);
+        let by_key = desired.as_ref().map(by_key);
+        for (key, search) in searches.iter_mut().filter(|(_, search)| search.wants(&revision.id)) {
+            search.visit(&revision.id, &parents, by_key.as_ref().map_or(Found::Broken, |it| find(it, key, &revision)));
         }
-        Ok(())
     }
+    Ok(())
 }
 
 type ByKey<'a> = HashMap<&'a Key, &'a WantedRollout>;
@@ -147,7 +125,7 @@ impl Upgrades {
             }
         }
         let head = revision.clone();
-        let searching = move || lock(&history).search(&head, &mut searches).map(|()| searches);
+        let searching = move || search(&mut lock(&history), &head, &mut searches).map(|()| searches);
         let mut searches = tokio::task::spawn_blocking(searching).await??;
         for (key, running) in clusters {
             let path = searches.remove(key).and_then(Search::finish).unwrap_or_default();

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use capx_controller::history::Attribution;
 use capx_controller::{Api, Error, Resource};
 use capx_manifest::{Key, Object};
 use capx_planner::intent::grouping::remnant_remark;
@@ -15,20 +16,24 @@ use super::stored::Stored;
 
 /// What an apply leaves in place when another writer has added it.
 const OPTIONAL_FIELDS: [&str; 3] = ["takeOver", "classHash", "waves"];
-const OPTIONAL_ANNOTATIONS: [&str; 4] = [keys::UPGRADE_PATH, keys::SUSPECTS, keys::LEFT_SOURCE, keys::CLAIM];
+const OPTIONAL_ANNOTATIONS: [&str; 5] =
+    [keys::COMMITS, keys::UPGRADE_PATH, keys::SUSPECTS, keys::LEFT_SOURCE, keys::CLAIM];
 /// The controller can write the status between a read and a write several times in a row.
 const ATTEMPTS: usize = 4;
 
 /// `existed` says that this source has written the rollout before.
-pub async fn write(api: &Api, write: &Write, origin: &str, revision: &str, existed: bool) -> Result<Stored, Error> {
+pub async fn write(
+    api: &Api,
+    write: &Write,
+    origin: &str,
+    change: &Attribution,
+    existed: bool,
+) -> Result<Stored, Error> {
     let Write { wanted, stored } = write;
     let mut manifest = wanted.manifest().ok_or_else(|| Error::Refused("it cannot be written as JSON".into()))?;
     let seal = |hash: String| Seal::new(hash, origin.to_owned(), wanted.files.clone());
     seal(wanted.hash.clone()).put(&mut manifest);
-    // A stop on the way through several minors names its own commit.
-    if manifest.annotation(keys::REVISION).is_none() {
-        manifest.set_annotation(keys::REVISION, revision);
-    }
+    change.put(&mut manifest);
     let existed = stored.as_ref().map_or(existed.then_some("true"), |stored| stored.existed.as_deref());
     existed.inspect(|value| manifest.set_annotation(keys::EXISTED, *value));
 

@@ -20,7 +20,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::Instant;
 
 use crate::flux;
-use crate::record::Recorder;
+use crate::record::{Recorder, Synced};
 use crate::source::{Failure, Reading, Scope};
 pub use artifact_store::ArtifactStore;
 use consumers::Editors;
@@ -106,7 +106,7 @@ impl Publisher {
                     Ok(false) => self.poke.notify_one(),
                     Ok(true) => {
                         failures = 0;
-                        recorder.synced(revision, package.problems.clone(), Vec::new());
+                        recorder.synced(revision, Synced { problems: package.problems.clone(), ..Synced::default() });
                     }
                     Err(error) => {
                         let message = format!("not published: {error}");
@@ -117,12 +117,12 @@ impl Publisher {
                     }
                 }
             }
-            let due = recorder.save(&reading).await.into_iter().chain(retry).min();
+            recorder.save(&reading);
             tokio::select! {
                 Ok(()) = readings.changed() => failures = 0,
                 Ok(()) = seen.changed() => {}
                 Ok(()) = editors.changed() => {}
-                () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {}
+                () = tokio::time::sleep_until(retry.unwrap_or_else(Instant::now)), if retry.is_some() => {}
             }
         }
     }

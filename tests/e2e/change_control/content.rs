@@ -27,7 +27,7 @@ fn a_changed_key_replaces_the_groups_that_read_it_once() {
     );
     s.repo.commit("Add clusters that read a Secret");
     s.allow_pass_through();
-    let _sidecar = s.sidecar(&[]);
+    let sidecar = s.sidecar(&[]);
     s.wait_until_ready();
 
     [&s.name, &later].iter().for_each(|it| annotate(&s, it, "roll-on-content", "true"));
@@ -38,6 +38,14 @@ fn a_changed_key_replaces_the_groups_that_read_it_once() {
     s.wait_for(&later, "Ready", "");
     s.repo.write_objects("secret.yaml", &[secret(&s, "first-value", "b")]);
     s.commit_as_planned("Edit a label and another key", Effect::nothing());
+    // A Secret must hash alike from a watch and from a list.
+    let recorded = || s.get("Cluster", &s.name).annotation("capx.dev/content").unwrap().to_owned();
+    let before = recorded();
+    sidecar.kill();
+    let _sidecar = s.sidecar(&[]);
+    s.repo.edit("Cluster", &s.name, |it| it.set_label("restarted", "once"));
+    s.commit_until_ready("Add a label");
+    assert_eq!(recorded(), before);
 
     s.repo.write_objects("secret.yaml", &[secret(&s, "second-value", "b")]);
     assert_eq!([&[][..], &["--base", "HEAD"]].map(|flags| s.planned(flags).replaced.len()), [2, 2]);

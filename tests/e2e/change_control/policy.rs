@@ -63,7 +63,8 @@ fn a_freeze_holds_all_but_scaling_and_a_fix_until_it_is_waived() {
     s.repo.set("AWSMachineTemplate", &workers, "spec.template.spec.instanceType", NEVER_BOOTS);
     s.repo.set("MachineDeployment", &workers, "spec.replicas", 2);
     s.repo.commit("Change the type, and scale up");
-    s.wait_for(&s.name, "Waiting", "kubectl capx approve");
+    s.wait_for(&s.name, "Waiting", "the change takes 2 machines");
+    s.wait_until_settled();
     assert_eq!(Vec::from_iter(s.machines_of(&workers).into_iter().map(|it| it.instance_type)), [&*good; 2]);
     s.capx(&["approve", &s.name]).succeeds();
     s.wait_for(&s.name, "Waiting", "it may start Thu 2099-01-01 00:00 Europe/Berlin");

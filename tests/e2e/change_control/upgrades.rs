@@ -14,6 +14,8 @@ fn three_commits_in_one_push_take_two_waves_through_each_minor() {
     s.repo.write_objects("canary.yaml", &s.plain_cluster().build());
     s.repo.write_objects("later.yaml", &[cluster_class(&s.name), vec![follower]].concat());
     annotate(&s, &later, "wave", "1");
+    s.repo.edit("KubeadmControlPlane", &s.named("control-plane"), |it| drop(it.remove("spec.version")));
+    s.repo.edit("MachineDeployment", &s.named("workers"), |it| drop(it.remove("spec.template.spec.version")));
     let commit = |step: usize| {
         annotate(&s, &s.name, "version", VERSIONS[step]);
         s.repo.set("Cluster", &later, "spec.topology.version", VERSIONS[step]);

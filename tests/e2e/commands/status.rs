@@ -63,8 +63,11 @@ fn a_watch_in_a_pipe_prints_each_change() {
     command.args(["status", "-w"]);
     let watch = Process::spawn(command, &s.home().join("watch.log")).unwrap();
     eventually("the first table", PATIENCE, || watch.log().contains("Ready"));
-    s.capx(&["suspend", &s.name]).succeeds();
+    let lists = || s.requests().iter().filter(|request| request.verb == "list").count();
+    let before = lists();
+    s.kubectl(&["annotate", "cluster", &s.name, "capx.dev/suspended=by hand"]).succeeds();
     eventually("the second table", PATIENCE, || watch.log().contains("Suspended"));
     assert_eq!(watch.log().matches("NAME").count(), 2);
     assert!(!watch.log().contains('\x1b'));
+    assert_eq!(lists(), before);
 }

@@ -21,6 +21,9 @@ fn a_change_from_flux_waits_for_its_approval_and_its_window() {
     s.repo.set("AWSMachineTemplate", &workers, "spec.template.spec.ami.id", IMAGES[1]);
     let revision = sources.commit("GitRepository", "Change the image");
     s.wait_for(&s.name, "Waiting", "kubectl capx approve");
+    let id = &revision["main@sha1:".len()..][..7];
+    s.capx(&["status", &s.name]).says(&format!("Source revision {id}"));
+    s.capx(&["status", "--wait", "--revision", id, "--timeout", "2s"]).exits(1).says("0 of 1 cluster done");
     s.capx(&["approve", &s.name, "--revision", &first]).exits(1);
     eventually("the approval", PATIENCE, || {
         s.capx(&["approve", &s.name, "--revision", &revision]).check(|it| it.code == Some(0))
@@ -29,8 +32,9 @@ fn a_change_from_flux_waits_for_its_approval_and_its_window() {
     assert_eq!(s.machines().len(), 2);
 
     set("capx.dev/window", &window_in(-60).0);
-    sources.commit("GitRepository", "Open the window");
-    s.wait_for(&s.name, "Ready", "");
+    let opened = sources.commit("GitRepository", "Open the window");
+    s.capx(&["status", "--wait", "--revision", &opened, "--timeout", "7m"]).succeeds();
+    s.capx(&["history", &s.name]).says(&format!("approved by {}", s.name)).says(&format!("Source revision {id}"));
     assert_eq!(Vec::from_iter(s.machines_of(&workers).into_iter().map(|it| it.image)), IMAGES[..2]);
     assert_eq!(s.machines().len(), 3);
 }

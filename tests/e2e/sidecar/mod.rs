@@ -1,6 +1,8 @@
 //! The sidecar's own work: following Git, writing ClusterRollouts, its endpoints, and leader election.
 
+mod commits;
 mod git;
+mod hosts;
 mod leadership;
 mod rivals;
 mod scope;

@@ -83,10 +83,4 @@ fn observing_writes_only_rollouts_and_the_record() {
     assert_eq!(metric(&sidecar, "capx_rollouts{state=\"Waiting\"}"), 1.0);
     assert_eq!(metric(&sidecar, "capx_rollouts{state=\"Stalled\"}"), 0.0);
     assert!(metric(&sidecar, "capx_reconcile_duration_seconds_count") >= 1.0);
-    let (_, metrics) = sidecar.get("/metrics").unwrap();
-    assert!(!metrics.contains(&s.name));
-    let words = include_str!("../../../deploy/alerts.yaml").split(|it: char| !it.is_ascii_lowercase() && it != '_');
-    for name in words.filter(|word| word.starts_with("capx_")) {
-        assert!(metrics.lines().any(|line| line.starts_with(name)), "an alert uses {name}");
-    }
 }

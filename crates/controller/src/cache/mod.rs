@@ -165,6 +165,15 @@ impl Cache {
         self.loads.send_replace(());
     }
 
+    /// Whether some watch has failed since its list, so that what is held may be out of date.
+    pub fn is_behind(&self) -> bool {
+        self.read().values().any(|store| store.failure.is_some() && !store.is_pinned)
+    }
+
+    pub fn holds(&self, resource: &Resource, key: &Key) -> bool {
+        self.read().get(resource).is_some_and(|store| store.get(&key.namespace, &key.name).is_some())
+    }
+
     pub fn peek(&self, resource: &Resource, key: &Key) -> Option<Object> {
         self.read().get(resource)?.get(&key.namespace, &key.name).map(Entry::parse)
     }

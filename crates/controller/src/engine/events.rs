@@ -11,6 +11,7 @@ use capx_planner::model::value::diff::shorten;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::runtime::events::{Event, EventType, Recorder, Reporter};
 
+use crate::history::Attribution;
 use crate::rollout_status::RolloutStatus;
 
 /// The API takes 1,024 bytes.
@@ -26,7 +27,7 @@ impl Events {
         Self { client }
     }
 
-    pub async fn acted(&self, rollout: &Object, steps: &[Step], notices: &[Notice]) {
+    pub async fn acted(&self, rollout: &Object, change: &Attribution, steps: &[Step], notices: &[Notice]) {
         for kind in [StepKind::Create, StepKind::Adopt] {
             let names: Vec<String> = steps
                 .iter()
@@ -34,7 +35,7 @@ impl Events {
                 .map(|step| format!("{} {}", step.object.kind, step.object.name))
                 .collect();
             if !names.is_empty() {
-                self.publish(rollout, EventType::Normal, &format!("{kind:?}"), list_names(&names)).await;
+                self.publish(rollout, EventType::Normal, &format!("{kind:?}"), with(change, list_names(&names))).await;
             }
         }
         let is_told = |step: &&Step| {
@@ -43,21 +44,21 @@ impl Events {
         for step in steps.iter().filter(is_told) {
             let changes: Vec<String> = step.changes.iter().map(ToString::to_string).collect();
             let note = if changes.is_empty() { step.to_string() } else { format!("{step}: {}", list_names(&changes)) };
-            self.publish(rollout, EventType::Normal, &format!("{:?}", step.kind), note).await;
+            self.publish(rollout, EventType::Normal, &format!("{:?}", step.kind), with(change, note)).await;
         }
         for notice in notices {
             self.publish(rollout, EventType::Warning, &format!("{:?}", notice.kind), notice.to_string()).await;
         }
     }
 
-    pub async fn entered(&self, rollout: &Object, status: &RolloutStatus) {
+    pub async fn entered(&self, rollout: &Object, change: &Attribution, status: &RolloutStatus) {
         if !status.state.is_reconciling() {
             let kind = if status.state.is_stalled() || status.state == State::Outdated {
                 EventType::Warning
             } else {
                 EventType::Normal
             };
-            self.publish(rollout, kind, &status.state.to_string(), status.message.clone()).await;
+            self.publish(rollout, kind, &status.state.to_string(), with(change, status.message.clone())).await;
         }
     }
 
@@ -82,4 +83,9 @@ impl Events {
             tracing::debug!(rollout = %rollout.key(), "cannot record an Event: {error}");
         }
     }
+}
+
+/// The commit goes first, as a long note loses its end.
+fn with(change: &Attribution, note: String) -> String {
+    change.label().map(|label| format!("[{label}] {note}")).unwrap_or(note)
 }

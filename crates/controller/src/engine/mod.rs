@@ -2,9 +2,11 @@
 
 mod definitions;
 mod events;
+mod orphans;
 mod queue;
 mod reconcile;
 mod removal;
+mod reporting;
 mod signals;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -56,6 +58,10 @@ pub trait Observer: Send + Sync {
     fn acted(&self, _rollout: &Key, _step: &Step) {}
     fn collected(&self, _copy: &Key) {}
     fn removed(&self, _rollout: &Key) {}
+    /// A status has been stored that differs from the one before it.
+    fn reported(&self, _rollout: &Key, _status: &RolloutStatus, _before: Option<&RolloutStatus>) {}
+    /// All the Clusters that have left their source and keep running.
+    fn orphaned(&self, _clusters: &[Key]) {}
 }
 
 pub struct Controller {
@@ -115,6 +121,7 @@ impl Controller {
                 tokio::time::sleep(Duration::from_secs(2)).await;
             }
             engine.observer.started();
+            engine.signals.wake(Job::FindOrphans, Urgency::Now);
             engine.dispatch(|| false).await;
         };
         own.run_until_cancelled(work).await;
@@ -186,6 +193,7 @@ impl Engine {
     async fn work(self: Arc<Self>, job: Job) -> Duration {
         match &job {
             Job::Rollout(key) => self.reconcile(key).await,
+            Job::FindOrphans => self.find_orphans().await,
             Job::Collect(namespace) => {
                 let started = Instant::now();
                 if let Err(error) = self.collect(namespace).await {

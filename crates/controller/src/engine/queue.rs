@@ -12,6 +12,8 @@ pub enum Job {
     Rollout(Arc<Key>),
     /// Delete a namespace's unused copies.
     Collect(String),
+    /// Look for Clusters whose ClusterRollout is gone.
+    FindOrphans,
 }
 
 #[derive(Clone, Copy, Debug)]

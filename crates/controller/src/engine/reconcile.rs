@@ -18,13 +18,13 @@ use capx_planner::model::{capi, keys};
 use capx_planner::output::Plan;
 use capx_planner::{Context, gate, plan};
 use jiff::Timestamp;
-use serde_json::json;
 use tokio::time::Instant;
 
 use super::queue::{Job, Urgency};
 use super::{Engine, lock};
 use crate::backoff::Backoff;
 use crate::dry_runs::{Answer, Answers, Inquiry};
+use crate::history::{Consent, Sighting};
 use crate::rollout_status::RolloutStatus;
 use crate::{Error, Resource, executor};
 
@@ -49,6 +49,8 @@ pub struct Memo {
     missing_since: Option<Instant>,
     /// Whether `apply --resume` has answered its one question.
     is_resume_spent: bool,
+    /// Steps that were written by a pass that ended without a status.
+    untold: Vec<Step>,
 }
 
 struct Pass<'a> {
@@ -58,6 +60,7 @@ struct Pass<'a> {
     memo: &'a mut Memo,
     /// What the writes of this pass had to say.
     passing: Vec<Notice>,
+    sighting: Sighting,
 }
 
 impl Engine {
@@ -75,7 +78,8 @@ impl Engine {
             memo.answers.retain(|_, answer| !matches!(answer, Answer::Refused(_)));
         }
         let job = Job::Rollout(key.clone());
-        let mut pass = Pass { engine: self, job: job.clone(), stored, memo: &mut memo, passing: Vec::new() };
+        let (passing, sighting) = Default::default();
+        let mut pass = Pass { engine: self, job: job.clone(), stored, memo: &mut memo, passing, sighting };
         let outcome = pass.converge().await;
         let outcome = pass.report(outcome, started).await;
 
@@ -137,6 +141,8 @@ impl Pass<'_> {
             let deletion = self.ask(|observed| gate::retire(&rollout, observed)).await?;
             return engine.retire(&self.stored, deletion).await.map(|()| None);
         }
+        let written = std::mem::take(&mut self.memo.untold);
+        self.sighting = Sighting { written, ..engine.sight(&self.stored, &rollout).await };
         for _ in 0..MOST_BATCHES {
             let now = Timestamp::now();
             let settings = &engine.options.settings;
@@ -148,6 +154,8 @@ impl Pass<'_> {
                 (plan, subject, gate::deletes_on_removal(&rollout, observed).is_some())
             };
             let (plan, subject, deletes) = self.ask(look).await?;
+            let approval = subject.as_ref().and_then(|(_, live)| Consent::approving(live.as_ref()?));
+            self.sighting.approval = approval.or(self.sighting.approval.take());
             if plan.writes.is_empty() || engine.options.observe {
                 engine.set_finalizer(&self.stored, deletes && !engine.options.observe).await?;
                 return Ok(Some(plan));
@@ -228,8 +236,9 @@ impl Pass<'_> {
         }
         notices.iter().for_each(|notice| tracing::warn!(rollout = %rollout.key(), "{notice}"));
         if let Some(events) = &engine.events {
-            events.acted(&self.stored, &steps, &notices).await;
+            events.acted(&self.stored, &self.sighting.attribution, &steps, &notices).await;
         }
+        self.sighting.written.extend(steps);
         self.passing.extend(notices);
         outcome
     }
@@ -245,7 +254,7 @@ impl Pass<'_> {
     }
 
     async fn report(self, outcome: Result<Option<Plan>, Error>, started: Instant) -> Result<(), Error> {
-        let Self { engine, job, stored, memo, passing } = self;
+        let Self { engine, job, stored, memo, passing, mut sighting } = self;
         let (key, revision, now) = (stored.key(), scheduler::revision(&stored), Timestamp::now());
         let status = match &outcome {
             Ok(None) => {
@@ -257,6 +266,7 @@ impl Pass<'_> {
             Ok(Some(plan)) => RolloutStatus::from_plan(&stored, plan, engine.options.observe),
             Err(Error::Stopping) => return outcome.map(drop),
             Err(Error::Conflict(_)) if memo.failures < QUIET_CONFLICTS && passing.is_empty() => {
+                memo.untold = sighting.written;
                 return outcome.map(drop);
             }
             Err(error) => RolloutStatus::from_error(&stored, error),
@@ -271,41 +281,21 @@ impl Pass<'_> {
             engine.signals.wake(job, Urgency::After(REFUSAL_LIFE.saturating_sub(since.elapsed())));
         }
         let before = engine.cache.peek(&Resource::rollouts(), &key).as_ref().and_then(RolloutStatus::of);
-        let status = status.complete(before.as_ref(), passing, now);
+        let mut status = status.complete(before.as_ref(), passing, now);
+        if engine.events.is_some() {
+            sighting.is_planned = plan.is_some();
+            let history = before.as_ref().map(|it| it.history.clone()).unwrap_or_default();
+            status.history = history.after(before.as_ref().map(|it| it.state), &status, &sighting, now);
+        }
         engine.observer.reconciled(&key, &status, started.elapsed());
         let written = if before.as_ref() == Some(&status) {
             Ok(())
         } else {
             engine.write_status(stored, &status, before.as_ref()).await
         };
+        if written.is_err() {
+            memo.untold = sighting.written;
+        }
         outcome.map(drop).and(written)
-    }
-}
-
-impl Engine {
-    async fn write_status(
-        &self,
-        mut stored: Object,
-        status: &RolloutStatus,
-        before: Option<&RolloutStatus>,
-    ) -> Result<(), Error> {
-        let Some(events) = &self.events else {
-            stored.set("status", json!(status));
-            self.cache.learn(stored);
-            return Ok(());
-        };
-        let metadata = json!({"name": stored.name(), "namespace": stored.namespace(), "uid": stored.uid()});
-        let manifest =
-            json!({"apiVersion": stored.api_version(), "kind": stored.kind(), "metadata": metadata, "status": status});
-        match self.cache.api.apply_status(&Object(manifest)).await {
-            Ok(written) => self.cache.learn(written),
-            Err(Error::NotFound(_)) => return Ok(()),
-            Err(error) => return Err(error),
-        }
-        if before.is_none_or(|before| before.state != status.state) {
-            tracing::info!(rollout = %stored.key(), state = %status.state, "{}", status.message);
-            events.entered(&stored, status).await;
-        }
-        Ok(())
     }
 }

@@ -80,6 +80,7 @@ impl Listener for Signals {
             let is_news = self.scheduler().observe(&key, new.map(Entry::parse).as_ref());
             if is_news {
                 self.wake(Job::Collect(key.namespace.clone()), Urgency::After(COLLECT_AFTER));
+                self.wake(Job::FindOrphans, Urgency::After(COLLECT_AFTER));
                 self.wake(Job::Rollout(Arc::new(key)), Urgency::Now);
             } else {
                 // Only its status has changed, which no plan reads.
@@ -90,7 +91,7 @@ impl Listener for Signals {
             let jobs = lock(&self.subscribers).remove(&interest);
             for job in jobs.into_iter().flatten() {
                 let urgency =
-                    if matches!(job, Job::Collect(_)) { Urgency::After(COLLECT_AFTER) } else { Urgency::Soon };
+                    if matches!(job, Job::Rollout(_)) { Urgency::Soon } else { Urgency::After(COLLECT_AFTER) };
                 self.wake(job, urgency);
             }
         }

@@ -66,6 +66,7 @@ impl RolloutStatus {
     fn current(&self) -> current::RolloutStatus {
         current::RolloutStatus {
             running_minor: None,
+            history: Default::default(),
             observed_generation: self.observed_generation,
             state: self.state,
             message: self.message.clone(),

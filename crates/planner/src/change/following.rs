@@ -11,10 +11,10 @@ use crate::model::count::Count;
 use crate::model::edit::{ANY_FIELD, ROLLOUT_AFTER};
 use crate::model::machine_group::{Role, RolloutMark};
 use crate::model::notice::{Notice, NoticeKind};
-use crate::model::refs;
 use crate::model::step::{Step, StepKind, StepStatus};
 use crate::model::topology::Topology;
 use crate::model::value::fields;
+use crate::model::{refs, text};
 use crate::observe::bastion::{self, Phase};
 use crate::observe::progress::{self, Machine};
 use crate::observe::{ClusterState, MachineGroup, built, rebalance, topology, zones};
@@ -22,9 +22,9 @@ use crate::observe::{ClusterState, MachineGroup, built, rebalance, topology, zon
 /// A step that is `Running`, or `Stalled` once nothing has moved since `since` for too long.
 pub fn timed(state: &ClusterState<'_>, step: Step, since: Option<Timestamp>, message: String) -> Change {
     let deadline = since.and_then(|since| since.checked_add(state.stall_after).ok());
-    let status = match deadline.is_some_and(|deadline| deadline <= state.now) {
-        true => StepStatus::Stalled { message: format!("no progress for {:#}: {message}", state.stall_after) },
-        false => StepStatus::Running { message },
+    let status = match since.filter(|_| deadline.is_some_and(|deadline| deadline <= state.now)) {
+        Some(since) => StepStatus::Stalled { message: text::stalled(since, &message) },
+        None => StepStatus::Running { message },
     };
     Change { recheck_at: deadline.filter(|at| *at > state.now), ..Change::showing(Step { status, ..step }) }
 }
@@ -72,7 +72,7 @@ pub fn follow(state: &ClusterState<'_>, group: &MachineGroup) -> Change {
             false => "If it did start etcd, it holds the only copy of the cluster's data, and that is lost.",
         };
         let command = format!("kubectl delete machine {} -n {}", machine.name, live.namespace());
-        *message = format!("{message}. Only deleting it frees the control plane: `{command}`. {risk}");
+        *message = format!("{message}{}`{command}`. {risk}", text::ONLY_DELETING);
     }
     let recheck_at = progress::silent_until(live).filter(|until| *until > state.now);
     change.and(scheduled(state, group)).and(Change { recheck_at, ..Change::default() })

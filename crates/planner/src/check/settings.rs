@@ -24,7 +24,8 @@ const OF_CLUSTERS: [&str; 11] = [
     keys::ROLL_ON_CONTENT,
 ];
 const OF_POOLS: [&str; 2] = [keys::ORDER, keys::URGENT];
-const OF_ROLLOUTS: [&str; 5] = [keys::UPGRADE_PATH, keys::REVISION, keys::EXISTED, keys::SUSPECTS, keys::SEAL];
+const OF_ROLLOUTS: [&str; 6] =
+    [keys::UPGRADE_PATH, keys::REVISION, keys::COMMITS, keys::EXISTED, keys::SUSPECTS, keys::SEAL];
 
 pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
     layout

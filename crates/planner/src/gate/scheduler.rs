@@ -81,9 +81,11 @@ pub struct Scheduler {
 
 /// Stands for all of a stored rollout but its status.
 pub fn revision(stored: &Object) -> String {
-    let metadata =
-        ["uid", "generation", "annotations", "finalizers", "deletionTimestamp"].map(|key| &stored.0["metadata"][key]);
-    digest(&json!(metadata))
+    let metadata = &stored.0["metadata"];
+    let annotations = metadata["annotations"].as_object().into_iter().flatten();
+    let annotations = Vec::from_iter(annotations.filter(|(key, _)| !key.starts_with(crate::model::keys::TOLD)));
+    let others = ["uid", "generation", "finalizers", "deletionTimestamp"].map(|key| &metadata[key]);
+    digest(&json!([others, annotations]))
 }
 
 impl Scheduler {

@@ -19,8 +19,16 @@ pub const BASTION_CYCLE: &str = "capx.dev/bastion-cycle";
 pub const BASTION_DUE: &str = "capx.dev/bastion-due";
 /// On a control plane: the last rebalance.
 pub const REBALANCED: &str = "capx.dev/rebalanced";
-/// On a ClusterRollout: the commit that last changed it.
+/// On a ClusterRollout: the commit that last changed its objects, or the source's revision when they changed.
 pub const REVISION: &str = "capx.dev/revision";
+/// On a ClusterRollout: the commits that made its last change, where a sidecar could tell them.
+pub const COMMITS: &str = "capx.dev/commits";
+/// On a RolloutSource: the revisions before the synced one, and what of it has not been written.
+pub const DELIVERY: &str = "capx.dev/delivery";
+/// The start of the keys, on ClusterRollouts and RolloutSources, that say what each receiver has been told.
+pub const TOLD: &str = "capx.dev/told-";
+/// Set by `resume`, on the ClusterRollout: who ran it, and when.
+pub const RESUMED_BY: &str = "capx.dev/resumed-by";
 /// On a ClusterRollout that was deleted by hand and made again: its Cluster, if gone too, waits for `resume`.
 pub const EXISTED: &str = "capx.dev/existed";
 /// Set by `suspend`, on the Cluster and on its ClusterRollout.

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 const ARGO_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 const ARGO_COMPARE: &str = "argocd.argoproj.io/compare-options";
-const ARGO_TRACKING: &str = "argocd.argoproj.io/tracking-id";
-const FLUX_LABELS: [&str; 2] = ["kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace"];
+pub const ARGO_TRACKING: &str = "argocd.argoproj.io/tracking-id";
+pub const FLUX_LABELS: [&str; 2] = ["kustomize.toolkit.fluxcd.io/name", "kustomize.toolkit.fluxcd.io/namespace"];
 const HELM_ANNOTATIONS: [&str; 2] = ["meta.helm.sh/release-name", "meta.helm.sh/release-namespace"];
 
 /// The annotations that no engine prunes past, keeping the object's other Argo CD options.

@@ -123,6 +123,10 @@ impl Step {
         Self { machines, removes: machines, ..Self::new(StepKind::Delete, object, status) }
     }
 
+    pub fn needs_approval(&self) -> bool {
+        matches!(self.status, StepStatus::Waiting { wait: Wait::Approval { .. } })
+    }
+
     /// Whether it replaces a machine or a bastion, or deletes a pool. Later waves wait for such a step.
     pub fn takes_away(&self) -> bool {
         self.kind.is_disruptive() || (self.kind == StepKind::Delete && self.machines.is_some())
@@ -140,6 +144,9 @@ impl fmt::Display for Step {
             StepKind::Adopt => write!(f, "adopt {object}"),
             StepKind::Update => write!(f, "update {object}"),
             StepKind::RevertDrift => write!(f, "revert drift of {object}"),
+            StepKind::ReplaceMachines if machines.at_most == Some(0) && !self.status.is_pending() => {
+                write!(f, "finish the rollout of {object}")
+            }
             StepKind::ReplaceMachines => write!(f, "replace {machines} of {object}"),
             StepKind::Rebalance => write!(f, "replace {machines} of {object} to even out its zones"),
             StepKind::FreeControlPlane => write!(f, "mark {object}, which never had a Node, as the next to go"),

@@ -9,6 +9,7 @@ use super::members::{Members, size_of_set};
 use crate::model::capi;
 use crate::model::kinds::Kind;
 use crate::model::machine_group::{self, Build, Role, RolloutMark};
+use crate::model::text::UPSTREAM_SAYS;
 use crate::model::value::fields;
 use crate::model::version::{self, Minor};
 
@@ -133,19 +134,29 @@ impl Progress {
                 (false, false) => "has no Node yet",
                 (false, true) => "is not ready",
             };
-            let detail = machine.message.as_ref().map(|message| format!(": {message}")).unwrap_or_default();
+            let detail =
+                machine.message.as_ref().map(|message| format!("{UPSTREAM_SAYS}{message}")).unwrap_or_default();
             return Some(format!("Machine {} {state}{detail}", machine.name));
         }
         if self.outdated() > 0 || has_outdated_set {
-            let obstacle = obstacle(members, group).map(|text| format!(": {text}")).unwrap_or_default();
-            return Some(format!("{} of {} machines are outdated{obstacle}", self.outdated(), self.machines.len()));
+            let obstacle = obstacle(members, group).unwrap_or_default();
+            return Some(match self.outdated() {
+                0 => format!("an old MachineSet has yet to be scaled down{obstacle}"),
+                outdated => format!("{outdated} of {} machines are outdated{obstacle}", self.machines.len()),
+            });
         }
         let wanted = self.replicas.map(i64::from);
         if has_own_machines && wanted.is_some_and(|wanted| wanted != self.machines.len() as i64) {
-            let obstacle = obstacle(members, group).map(|text| format!(": {text}")).unwrap_or_default();
-            return Some(format!("it has {} of {} machines{obstacle}", self.machines.len(), wanted.unwrap_or(0)));
+            let obstacle = obstacle(members, group).unwrap_or_default();
+            return Some(format!("scaling from {} to {} machines{obstacle}", self.machines.len(), wanted.unwrap_or(0)));
         }
-        own_report(members.kinds.of(group), group, self.role, wanted, has_own_machines)
+        let are_all_there = has_own_machines || wanted == Some(self.machines.len() as i64);
+        counters(group, self.role, wanted, has_own_machines)
+            .map(|count| match are_all_there {
+                true => format!("its machines are ready, and its status has yet to catch up{UPSTREAM_SAYS}{count}"),
+                false => format!("its provider reports {count}"),
+            })
+            .or_else(|| own_report(members.kinds.of(group), group, self.role, has_own_machines))
     }
 }
 
@@ -209,30 +220,35 @@ fn read_machine(machine: &Object, up_to_date: bool) -> Machine {
 /// Why Cluster API is not making the next machine, where it says so or the spec does.
 fn obstacle(members: &Members<'_>, group: &Object) -> Option<String> {
     if members.kinds.of(group).on_delete.holds(group) {
-        return Some("with the OnDelete strategy, each is replaced only when you delete it".into());
+        return Some(": with the OnDelete strategy, each is replaced only when you delete it".into());
     }
     if group.bool("spec.paused") == Some(true) {
-        return Some("its spec.paused is true".into());
+        return Some(": its spec.paused is true".into());
     }
     let scaling = members.sets_of(group).into_iter().chain([group]).filter_map(|it| capi::condition(it, "ScalingUp"));
-    scaling.chain(capi::condition(group, "ScalingDown")).filter(|it| it.is_true()).find_map(|it| it.message())
+    let said =
+        scaling.chain(capi::condition(group, "ScalingDown")).filter(|it| it.is_true()).find_map(|it| it.message());
+    said.map(|message| format!("{UPSTREAM_SAYS}{message}"))
 }
 
 /// Counters can only delay "done". They are all there is for pools and control planes without Machines.
-fn own_report(kind: &Kind, group: &Object, role: Role, wanted: Option<i64>, has_own_machines: bool) -> Option<String> {
+fn counters(group: &Object, role: Role, wanted: Option<i64>, has_own_machines: bool) -> Option<String> {
     let ready = group.int("status.readyReplicas").or((role == Role::MachinePool).then_some(0));
     let current = group.int("status.upToDateReplicas").or(group.int("status.updatedReplicas"));
     for (count, what) in
         [(current, "up to date"), (ready, "ready"), (group.int("status.availableReplicas"), "available")]
     {
         if let Some((count, wanted)) = count.zip(wanted).filter(|(count, wanted)| count < wanted) {
-            return Some(format!("it reports {count} of {wanted} machines {what}"));
+            return Some(format!("{count} of {wanted} machines {what}"));
         }
     }
     let total = group.int("status.replicas").filter(|_| has_own_machines);
-    if let Some((total, wanted)) = total.zip(wanted).filter(|(total, wanted)| total > wanted) {
-        return Some(format!("it reports {total} of {wanted} machines"));
-    }
+    let surplus = total.zip(wanted).filter(|(total, wanted)| total > wanted);
+    surplus.map(|(total, wanted)| format!("{total} machines, where {wanted} are wanted"))
+}
+
+/// What a control plane says of itself.
+fn own_report(kind: &Kind, group: &Object, role: Role, has_own_machines: bool) -> Option<String> {
     if role != Role::ControlPlane {
         return None;
     }
@@ -241,7 +257,8 @@ fn own_report(kind: &Kind, group: &Object, role: Role, wanted: Option<i64>, has_
     };
     let busy = kind.busy_while.iter().map(String::as_str).chain(["RollingOut"]).find_map(|it| says(it, true));
     if let Some(condition) = busy.or(says("MachinesSpecUpToDate", false)).or(says("Available", false)) {
-        return Some(condition.message().unwrap_or_else(|| format!("it reports {}", condition.reason())));
+        let said = condition.message().unwrap_or_else(|| condition.reason().to_string());
+        return Some(format!("its controller is still at work{UPSTREAM_SAYS}{said}"));
     }
     if has_own_machines {
         return None;

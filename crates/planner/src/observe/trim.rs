@@ -47,7 +47,8 @@ pub fn trim(mut object: Object) -> Object {
     if object.is(CORE, capi::MACHINE_SET) {
         return summary(&object, &MACHINE_SET, &["ScalingUp"]);
     }
-    if object.group().is_empty() && content::is_holder(&object.key()) {
+    // The items of a list lack their kind if it is built in, and the planner reads no others of those.
+    if object.kind().is_empty() || content::is_holder(&object.key()) {
         let mut kept = summary(&object, &[], &[]);
         kept.set("data", content::digests(&object));
         return kept;

@@ -115,7 +115,7 @@ fn summarize(gated: &Gated) -> (State, String) {
     } else if let Some(message) = first(|it| matches!(it, StepStatus::Ready | StepStatus::Running { .. })) {
         (State::Progressing, message)
     } else if acts {
-        (State::Progressing, "recording progress".into())
+        (State::Progressing, "capx is noting its progress on the objects".into())
     } else if let Some(message) = asking() {
         (State::NeedsResume, message)
     } else if let Some(message) = first(|it| matches!(it, StepStatus::Waiting { .. })) {

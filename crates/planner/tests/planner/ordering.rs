@@ -103,7 +103,8 @@ fn no_progress_ends_as_stalled_and_names_the_machine() {
     let stuck = controllers::machines(&world, "a").pop().unwrap();
     let plan = world.plan();
     assert_eq!(plan.state, State::Stalled);
-    assert!(plan.message.ends_with(&format!("no progress for 5m: Machine {} has no Node yet", stuck.name())));
+    assert!(plan.message.contains("no progress since "));
+    assert!(plan.message.ends_with(&format!("Z: Machine {} has no Node yet", stuck.name())));
 }
 
 fn fixed_after_a_bad_image() -> World {
@@ -149,7 +150,12 @@ fn where_only_a_deletion_helps_capx_prints_the_command_and_its_risk() {
 #[test]
 fn a_surplus_in_the_counters_delays_done_while_the_machines_watch_lags() {
     let plan = World::standard().edit_by_hand("plane", "status.replicas", 4).plan();
-    assert_eq!(steps(&plan), ["wait for KubeadmControlPlane plane: it reports 4 of 3 machines"]);
+    assert_eq!(
+        steps(&plan),
+        [
+            "wait for KubeadmControlPlane plane: its machines are ready, and its status has yet to catch up; Cluster API says: 4 machines, where 3 are wanted"
+        ]
+    );
 }
 
 #[test]

@@ -28,6 +28,8 @@ pub(super) const HELM_3: Environment = Environment { name: "helm3", packages: &[
 
 pub(super) const SOPS: Environment = Environment { name: "sops", packages: &["go-sops==3.13.1", "age==1.3.1"] };
 
+pub(super) const GITEA: Environment = Environment { name: "gitea", packages: &["gitea==1.25.5"] };
+
 impl Environment {
     pub fn prefix(&self) -> Result<PathBuf> {
         let progress = format!("fetching {} from conda-forge", self.packages.join(", "));

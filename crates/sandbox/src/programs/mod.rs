@@ -23,6 +23,7 @@ pub enum Program {
     Moto,
     Sops,
     AgeKeygen,
+    Gitea,
     /// Judges an edit with Cluster API's own code. `tools/oracle/main.go` describes its protocol.
     Oracle,
 }
@@ -41,6 +42,7 @@ impl Program {
             Self::Moto => "moto_server",
             Self::Sops => "sops",
             Self::AgeKeygen => "age-keygen",
+            Self::Gitea => "gitea",
             Self::Oracle => "oracle",
         }))
     }
@@ -51,6 +53,7 @@ impl Program {
             Self::Oracle => return go::oracle_dir(),
             Self::Helm3 => conda::HELM_3.prefix(),
             Self::Moto => moto::venv(),
+            Self::Gitea => conda::GITEA.prefix(),
             Self::Sops | Self::AgeKeygen => conda::SOPS.prefix(),
             _ => conda::KUBERNETES.prefix(),
         };
@@ -72,6 +75,7 @@ pub fn set_up(with_flux: bool) -> Result<()> {
     }
     if with_flux {
         Program::Oracle.path()?;
+        Program::Gitea.path()?;
     }
     Ok(())
 }

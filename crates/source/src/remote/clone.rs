@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use git2::{Oid, Repository, RepositoryInitOptions, RepositoryOpenFlags};
 
 use crate::tree::SealedTree;
-use crate::{Error, Revision};
+use crate::{Ancestor, Error, Revision};
 
 /// Each fetch adds a pack and an index, and libgit2 never repacks.
 const PACK_FILES: usize = 512;
@@ -61,6 +61,11 @@ impl LocalClone {
     /// `open_bare` does not read where a shallow clone's history ends.
     pub fn open_shallow(&self) -> Result<Repository, git2::Error> {
         Repository::open_ext(&self.path, RepositoryOpenFlags::BARE | RepositoryOpenFlags::NO_SEARCH, [""; 0])
+    }
+
+    pub fn describe(&self, revision: &Revision) -> Result<Ancestor, git2::Error> {
+        let repository = Repository::open_bare(&self.path)?;
+        repository.find_commit(revision.id.parse()?).map(|commit| Ancestor::of_commit(&commit))
     }
 
     pub fn tree(&self, revision: &Revision) -> Result<SealedTree, Error> {

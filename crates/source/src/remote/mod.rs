@@ -86,6 +86,11 @@ impl Remote {
         found.or_else(|error| self.clone.discard().and(Err(FetchError::download(&self.config, &error).into())))
     }
 
+    /// A commit that the clone holds, with the ids of its parents even where they were not fetched.
+    pub fn describe(&self, revision: &Revision) -> Option<Ancestor> {
+        self.clone.describe(revision).ok()
+    }
+
     pub fn display_url(&self) -> String {
         display_url(&self.config.url)
     }

@@ -109,6 +109,7 @@ fn history_is_fetched_as_deep_as_it_is_asked_for() {
         let found = remote.ancestors(&head).unwrap();
         assert!(found.iter().map(|it| &it.revision.id).eq(commits.iter().rev().take(3)), "{found:?}");
         assert_eq!(found[0].parents, [&*found[1].revision.id]);
+        assert_eq!(remote.describe(&found[2].revision).unwrap().parents, [&*commits[commits.len() - 4]]);
         let oldest = remote.list(&found[2].revision, ".", &Default::default()).unwrap().read().unwrap();
         assert_eq!(oldest.into_documents().len(), commits.len() - 2);
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use capx_controller::delivery::engine_of;
+use capx_controller::history::Attribution;
 use capx_controller::rollout_status::RolloutStatus;
 use capx_manifest::{Key, Object};
 use capx_planner::gate::fleet::Fleet;
@@ -11,12 +13,13 @@ use capx_planner::model::rollout::{self, Rollout};
 use capx_planner::model::settings::Settings;
 use capx_planner::model::state::State;
 use capx_planner::model::suspension::Suspension;
-use capx_planner::model::{capi, keys};
+use capx_planner::model::{capi, keys, text};
 use capx_planner::request::Request;
 use capx_planner::{Context, plan};
 use jiff::Timestamp;
+use serde_json::Value;
 
-use super::report::{Entry, ManagedBy, Source, Standing};
+use super::report::{Change, Entry, ManagedBy, Source, Standing};
 
 #[derive(Clone, Copy)]
 pub struct Assessor<'a> {
@@ -53,7 +56,9 @@ impl Assessor<'_> {
                 entry.state = Standing::Orphaned;
             }
         }
-        entry
+        let stall = text::stalled_since(&entry.message).filter(|_| entry.is(State::Stalled));
+        let brake = entry.suspension.as_ref().and_then(|it| it.since).filter(|_| entry.is(State::Suspended));
+        Entry { since: stall.or(brake).or(entry.since), ..entry }
     }
 
     fn add_cluster(self, entry: &mut Entry, cluster: &Arc<Object>, observed: &dyn Observed) {
@@ -73,8 +78,12 @@ impl Assessor<'_> {
         entry.managed_by = ManagedBy::Rollout;
         entry.source = stored.str("spec.source").filter(|it| !it.is_empty()).map(str::to_owned).or(entry.source.take());
         entry.suspension = entry.suspension.take().or_else(|| Suspension::of(stored));
-        entry.revision = stored.annotation(keys::REVISION).map(str::to_owned);
-        let reported = RolloutStatus::of(stored).filter(|status| is_current(status, stored, live));
+        let stated = stored.items("spec.objects").iter().find(|object| object["kind"] == capi::CLUSTER);
+        let wave = |cluster: &Value| cluster["metadata"]["annotations"][keys::WAVE].as_str()?.trim().parse().ok();
+        entry.wave = stated.map(|cluster| wave(cluster).unwrap_or(0));
+        let reported = RolloutStatus::of(stored);
+        add_change(entry, stored, reported.as_ref());
+        let reported = reported.filter(|status| is_current(status, stored, live));
         entry.predicted = reported.is_none();
         let status = reported.unwrap_or_else(|| self.predict(stored, observed));
         let is_braked = entry.state == Standing::Is(State::Suspended);
@@ -86,6 +95,7 @@ impl Assessor<'_> {
         } else if (status.state != State::Ready || entry.is_ready()) && !(is_braked && status.state == State::Suspended)
         {
             (entry.state, entry.message) = (Standing::Is(status.state), status.message);
+            entry.since = status.history.since;
         }
         let is_new =
             |notice: &Notice| !entry.notices.iter().any(|it| (it.kind, &it.object) == (notice.kind, &notice.object));
@@ -106,6 +116,27 @@ impl Assessor<'_> {
             }
         }
     }
+}
+
+/// The controller's history knows which change is unfinished. Before it has looked, only the newest one is known.
+fn add_change(entry: &mut Entry, stored: &Object, status: Option<&RolloutStatus>) {
+    let history = status.filter(|it| it.is_current(stored) && it.history.since.is_some()).map(|it| &it.history);
+    let newest = match history {
+        Some(history) => history.latest().clone(),
+        None if engine_of(stored).is_some() => Attribution::default(),
+        None => Attribution::of(stored),
+    };
+    entry.revision = newest.revision.clone();
+    let unfinished = history.and_then(|it| it.unfinished());
+    let underway = history.and_then(|it| it.underway());
+    entry.later_commits = underway.map(|it| it.later_commits.clone()).unwrap_or_default();
+    entry.change = Change {
+        attribution: unfinished.cloned().unwrap_or(newest),
+        is_revertible: history.is_some_and(|it| it.revertible().is_some()),
+        rolling_since: underway.and_then(|it| it.rolling_since),
+        is_first: underway.is_some_and(|it| it.first),
+    };
+    entry.commits = entry.change.attribution.commits.clone();
 }
 
 /// Neither a suspension nor the loss of the Cluster changes the generation.

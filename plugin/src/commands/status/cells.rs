@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use capx_controller::history::short;
 use capx_planner::model::machine_group::Role;
+use capx_planner::model::text::{ONLY_DELETING, UPSTREAM_SAYS, with_elapsed};
 use capx_planner::model::version;
 use capx_planner::observe::bastion::{Bastion, Phase};
 use capx_planner::observe::progress::{Machine, Progress};
+use jiff::Timestamp;
 
 use super::report::{Source, Standing};
 use crate::live::describe;
@@ -24,17 +27,36 @@ pub fn standing(state: Standing) -> Text {
     Text::new(tone, state)
 }
 
-/// A revision with its commit id or digest cut as Git cuts it.
-pub fn commit(revision: &str) -> &str {
-    let id = revision.rsplit([':', '@', '/']).next().unwrap_or(revision);
-    id.get(..7).filter(|_| id.len() >= 40 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).unwrap_or(revision)
+/// How a report is to be shown.
+#[derive(Clone, Copy)]
+pub struct View {
+    pub now: Timestamp,
+    pub width: Option<usize>,
+    /// With every machine, and all of upstream's own words.
+    pub is_wide: bool,
+}
+
+impl View {
+    /// A message as it reads now. Upstream's words stay only on request, or where they are why something is stuck.
+    pub fn wording(self, message: &str, is_stuck: bool) -> String {
+        let own = message.split_once(UPSTREAM_SAYS).filter(|_| !self.is_wide && !is_stuck).map_or(message, |it| it.0);
+        with_elapsed(own.split_once(ONLY_DELETING).map_or(own, |it| it.0), self.now)
+    }
 }
 
 pub fn is_finished(machine: &Machine) -> bool {
     machine.up_to_date && machine.ready && !machine.deleting
 }
 
-/// How many machines are up to date and ready, and how many should be. A finished pool need have no Machines.
+/// `1/3`: how many machines are up to date and ready, of those that should be.
+pub fn fraction<'a>(groups: impl Iterator<Item = &'a Progress> + Clone) -> String {
+    let (finished, wanted) = groups.clone().map(count).fold((0, 0), |sum, count| (sum.0 + count.0, sum.1 + count.1));
+    // Some providers keep their machines to themselves.
+    let is_hidden = |it: &Progress| it.role == Role::MachinePool && it.machines.is_empty() && !it.is_done();
+    if groups.into_iter().any(is_hidden) { format!("?/{wanted}") } else { format!("{finished}/{wanted}") }
+}
+
+/// The two sides of a [`fraction`]. A finished pool need have no Machines.
 pub fn count(progress: &Progress) -> (usize, usize) {
     let wanted = progress.replicas.map_or(progress.machines.len(), |replicas| replicas as usize);
     let finished = progress.machines.iter().filter(|machine| is_finished(machine)).count();
@@ -63,12 +85,12 @@ pub fn bastion_phase(bastion: &Bastion) -> Text {
 
 pub fn source(Source { record, .. }: &Source) -> Node {
     let synced = match (&record.revision, &record.summary) {
-        (Some(revision), Some(summary)) => format!("  at {} ({summary})", commit(revision)),
-        (Some(revision), None) => format!("  at {}", commit(revision)),
+        (Some(revision), Some(summary)) => format!("  at {} ({summary})", short(revision)),
+        (Some(revision), None) => format!("  at {}", short(revision)),
         (None, _) => "  never synced".to_owned(),
     };
     let error = record.error.as_ref().map(|error| {
-        let attempted = record.attempted_revision.as_deref().map(commit);
+        let attempted = record.attempted_revision.as_deref().map(short);
         let label = attempted.map_or("error: ".to_owned(), |commit| format!("error: nothing of {commit} is applied: "));
         passage(Text::new(Tone::Bad, label), error)
     });

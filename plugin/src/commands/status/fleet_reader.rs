@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use capx_controller::{Api, Catalog, Error as ApiError, Reader, Resource};
+use capx_controller::{Catalog, Error as ApiError, Reader, Resource};
 use capx_manifest::{Key, Object};
 use capx_planner::model::observed::{DryRun, Observed, Preview, Selector};
 use rayon::prelude::*;
@@ -21,14 +21,18 @@ pub struct FleetReader {
 }
 
 impl FleetReader {
-    pub fn new(api: &Api, namespace: Option<&str>) -> Self {
-        let reader = Reader::new(api.clone(), namespace);
-        Self { reader, catalog: api.catalog(), loaded: BTreeSet::new(), forbidden: Vec::new() }
+    pub fn new(reader: Reader) -> Self {
+        Self { catalog: reader.api().catalog(), reader, loaded: BTreeSet::new(), forbidden: Vec::new() }
     }
 
     pub async fn preload(&mut self, kinds: &[(&str, &str)]) -> Result<()> {
+        self.catalog = self.reader.api().catalog();
         let served = kinds.iter().filter_map(|(group, kind)| self.catalog.find(group, kind, None).cloned());
         self.load(served.collect()).await
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.reader.is_behind()
     }
 
     pub fn with_loaded<T>(&self, question: impl FnOnce(&dyn Observed) -> T) -> T {

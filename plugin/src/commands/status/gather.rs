@@ -1,8 +1,10 @@
-//! Reading the report from a management cluster. It only lists, and each kind once.
+//! Reading the report from a management cluster. It lists each kind once.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use capx_controller::source_record::SourceRecord;
+use capx_controller::Reader;
+use capx_controller::source_record::{self, SourceRecord};
 use capx_manifest::{Key, Object};
 use capx_planner::gate::fleet::ALONE;
 use capx_planner::model::capi;
@@ -30,17 +32,45 @@ const ALWAYS_READ: [(&str, &str); 6] = [
     (rollout::GROUP, rollout::KIND),
 ];
 
-/// `namespace` of `None` is every one. `name` is that of a Cluster, or of a class's ClusterRollout.
-pub async fn gather(
-    management: &Management,
-    namespace: Option<&str>,
-    name: Option<&str>,
-    selection: &Selection,
-    settings: &Settings,
-) -> Result<Report> {
+/// Which clusters a report is about.
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    pub management: &'a Management,
+    /// `None` is every one.
+    pub namespace: Option<&'a str>,
+    /// That of a Cluster, or of a class's ClusterRollout.
+    pub name: Option<&'a str>,
+    pub selection: &'a Selection,
+    pub settings: &'a Settings,
+}
+
+/// The kinds that have been read: as they were listed, or kept current by watches.
+pub struct Readers {
+    fleet: FleetReader,
+    /// A sidecar keeps its record in its own namespace, which the user may have no rights in.
+    sources: [FleetReader; 2],
+}
+
+impl Readers {
+    pub fn new(query: Query<'_>, reader: impl Fn(Option<&str>) -> Reader) -> Self {
+        let read = |namespace| FleetReader::new(reader(namespace));
+        Self { fleet: read(query.namespace), sources: [None, Some(&*query.management.namespace)].map(read) }
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.sources.iter().chain([&self.fleet]).any(FleetReader::is_behind)
+    }
+}
+
+pub async fn gather(query: Query<'_>) -> Result<Report> {
+    let list = |namespace: Option<&str>| Reader::new(query.management.api.clone(), namespace);
+    gather_from(query, &mut Readers::new(query, list)).await
+}
+
+pub async fn gather_from(query: Query<'_>, Readers { fleet, sources }: &mut Readers) -> Result<Report> {
+    let Query { management, namespace, name, selection, settings } = query;
     let clusters = management.clusters()?;
-    let mut fleet = FleetReader::new(&management.api, namespace);
-    let (preloaded, sources) = tokio::join!(fleet.preload(&ALWAYS_READ), list_sources(management));
+    let (preloaded, sources) = tokio::join!(fleet.preload(&ALWAYS_READ), list_sources(sources));
     preloaded?;
     if let Some((_, error)) = fleet.forbidden.iter().find(|(resource, _)| *resource == clusters) {
         return Err(error.clone().into());
@@ -50,15 +80,19 @@ pub async fn gather(
 
     let mut subjects = fleet.with_loaded(subjects);
     subjects.retain(|subject| name.is_none_or(|name| rollout::key_for(subject).name == name));
+    let mut report = Report::default();
     if selection.selector.is_some() {
         fleet.with_loaded(|observed| {
             subjects.retain(|subject| {
                 let [live, stored] = [subject, &rollout::key_for(subject)].map(|key| observed.get(key, None));
-                subject.kind == capi::CLUSTER && selection.selects_cluster(live.as_deref(), stored.as_deref())
+                let is_in =
+                    subject.kind == capi::CLUSTER && selection.selects_cluster(live.as_deref(), stored.as_deref());
+                report.unselected.extend((!is_in).then(|| rollout::key_for(subject)));
+                is_in
             })
         });
     }
-    let mut entries = assess_each(&mut fleet, subjects.into_iter().collect(), assessor).await?;
+    let mut entries = assess_each(fleet, subjects.into_iter().collect(), assessor).await?;
     // A controller's status says what a cluster waits for. A prediction has to plan the earlier waves itself.
     let may_wait = |entry: &Entry| entry.predicted && entry.steps.iter().any(Step::takes_away);
     let waiting: Vec<Key> = entries.iter().filter(|(_, entry)| may_wait(entry)).map(|(key, _)| key.clone()).collect();
@@ -68,10 +102,9 @@ pub async fn gather(
         earlier_waves(&rollouts, observed, settings, assessor.now)
     };
     if let Some(waves) = fleet.ask_each(waiting.iter().take(1).cloned().collect(), read_waves).await?.pop() {
-        entries.extend(assess_each(&mut fleet, waiting, Assessor { fleet: &waves, ..assessor }).await?);
+        entries.extend(assess_each(fleet, waiting, Assessor { fleet: &waves, ..assessor }).await?);
     }
 
-    let mut report = Report::default();
     for (subject, entry) in entries {
         if subject.kind == capi::CLUSTER { report.clusters.push(entry) } else { report.classes.push(entry) }
     }
@@ -104,17 +137,16 @@ fn subjects(observed: &dyn Observed) -> BTreeSet<Key> {
     subjects
 }
 
-/// A sidecar keeps its record in its own namespace, which the user may have no rights in.
-async fn list_sources(management: &Management) -> Vec<Source> {
-    let (api, resource) = (&management.api, SourceRecord::resource());
-    if api.catalog().versions(&resource.group, &resource.kind).is_empty() {
-        return Vec::new();
+/// From the first reader that may list them.
+async fn list_sources(readers: &mut [FleetReader]) -> Vec<Source> {
+    let mut objects = Vec::new();
+    for reader in readers {
+        if reader.preload(&[(rollout::GROUP, source_record::KIND)]).await.is_ok() && reader.forbidden.is_empty() {
+            objects = reader.with_loaded(|it| it.select(rollout::GROUP, source_record::KIND, &Selector::All));
+            break;
+        }
     }
-    let objects: Vec<Object> = match api.list_in_pages(&resource, None, None).await {
-        Ok(objects) => objects,
-        Err(_) => api.list_in_pages(&resource, Some(&management.namespace), None).await.unwrap_or_default(),
-    };
-    let read = |object: &Object| {
+    let read = |object: &Arc<Object>| {
         Some(Source {
             namespace: object.namespace().into(),
             name: object.name().into(),

@@ -1,37 +1,42 @@
 //! `status`: what is rolling, what waits and why, and what has drifted.
 
+mod advice;
 mod assess;
 mod cells;
 mod fleet_reader;
 mod gather;
+mod group;
+mod headline;
+mod live;
 mod report;
+mod screen;
 mod table;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod wait;
 
-use std::io::{self, IsTerminal};
-use std::time::{Duration, Instant};
+use capx_controller::delivery::{Fate, Verdict};
+use capx_planner::model::policy;
+use clap::{Args, ValueEnum};
+use jiff::SignedDuration;
+use tokio::time::Instant;
 
-use capx_planner::model::settings::Settings;
-use clap::Args;
-
-use crate::error::{Outcome, Result};
+use crate::error::{Error, Outcome, Result};
 use crate::input::Selection;
 use crate::live::connection::Management;
+use crate::live::revision;
 use crate::live::scope::{self, Scope};
-use crate::live::text::{self, Text};
+use crate::live::text::Text;
 use crate::output::Format;
 use crate::settings::SettingsArgs;
-use crate::ui::Ui;
-pub use gather::gather;
+use crate::ui::{Tone, Ui};
+pub use gather::{Query, gather};
+use live::Live;
 pub use report::Entry;
 use report::Report;
-
-const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
-const SHORTEST_PAUSE: Duration = Duration::from_secs(2);
-/// A watch spends at most a fifth of its time reading, whatever the size of the fleet.
-const PAUSE_PER_READING: u32 = 4;
+use screen::Screen;
+use wait::Inquiry;
 
 #[derive(Debug, Args)]
 pub struct Status {
@@ -45,80 +50,125 @@ pub struct Status {
     /// Keep showing it as it changes, until Ctrl-C
     #[arg(short, long)]
     watch: bool,
-    /// Print it as data
+    /// Wait until all is Ready; exit 1 as soon as something is Stalled or Refused
+    #[arg(long)]
+    wait: bool,
+    /// With --wait, wait for this commit to arrive and be rolled out
+    #[arg(long, value_name = "SHA", value_parser = revision::commit_id, requires = "wait")]
+    revision: Option<String>,
+    /// With --wait, exit 1 after this long, such as 45m [default: no limit]
+    #[arg(long, value_name = "DURATION", value_parser = duration, requires = "wait")]
+    timeout: Option<SignedDuration>,
+    /// Print it as data, or with every machine and Cluster API's own words
     #[arg(short, long, value_name = "FORMAT")]
-    output: Option<Format>,
+    output: Option<Output>,
     #[command(flatten)]
     settings: SettingsArgs,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum Output {
+    Json,
+    Yaml,
+    Wide,
+}
+
+pub fn duration(text: &str) -> Result<SignedDuration, &'static str> {
+    policy::duration(text).map_err(|_| "write a length of time with its unit, such as 90s, 45m, 12h or 7d")
+}
+
 impl Status {
     pub async fn run(self, management: Management, ui: &Ui) -> Result<Outcome> {
-        let settings = self.settings.load()?;
-        let namespace = self.scope.namespace(&management);
-        let report = gather(&management, namespace, self.name.as_deref(), &self.selection, &settings).await?;
-        // A source's error may be why the cluster is not there.
-        if let Some(name) = self.name.as_ref().filter(|_| report.entries().next().is_none() && report.is_ready()) {
-            return Err(scope::no_such_cluster(name, namespace));
+        let (settings, namespace) = (&self.settings.load()?, self.scope.namespace(&management));
+        let (name, selection) = (self.name.as_deref(), &self.selection);
+        let query = Query { management: &management, namespace, name, selection, settings };
+        let format = match self.output {
+            Some(Output::Json) => Some(Format::Json),
+            Some(Output::Yaml) => Some(Format::Yaml),
+            Some(Output::Wide) | None => None,
+        };
+        let screen = Screen::new(query, ui, format, self.output == Some(Output::Wide));
+        if self.watch || self.wait {
+            return self.follow(query, screen, ui).await;
         }
-        if self.watch {
-            return self.follow(report, &management, &settings, ui).await;
-        }
-        self.show(&report, namespace, ui)?;
+        let report = found(query, gather(query).await?)?;
+        screen.print(&report)?;
         Ok(Outcome::attention_if(!report.is_ready()))
     }
 
-    fn lines(&self, report: &Report) -> Vec<Text> {
-        if self.name.is_some() { tree::render(report) } else { table::render(report, self.scope.all_namespaces) }
-    }
-
-    fn show(&self, report: &Report, namespace: Option<&str>, ui: &Ui) -> Result<()> {
-        report.warnings.iter().for_each(|warning| ui.warning(format!("this may be incomplete: {warning}")));
-        if let Some(format) = self.output {
-            return format.print(ui, report);
+    /// Without --wait, it ends only by a signal, or when the output is closed.
+    async fn follow(&self, query: Query<'_>, mut screen: Screen<'_>, ui: &Ui) -> Result<Outcome> {
+        let (mut live, began) = (Live::new(query), Instant::now());
+        let mut inquiry = self.revision.as_deref().map(|id| Inquiry::new(query, id));
+        if inquiry.is_some() && query.management.rollouts().is_none() {
+            return Err(
+                Error::new("capx's CRDs are not installed here, so no commit is known").hint("leave out --revision")
+            );
         }
-        if report.entries().next().is_none() {
-            let name = self.name.as_ref().map(|name| format!(" {name}")).unwrap_or(self.selection.wording());
-            ui.note(Text::plain(format!("There is no Cluster{name} {}.", scope::place(namespace))).into());
-        }
-        text::print(ui, self.lines(report))
-    }
-
-    /// Ends only by a signal, or when the output is closed.
-    async fn follow(&self, first: Report, management: &Management, settings: &Settings, ui: &Ui) -> Result<Outcome> {
-        let namespace = self.scope.namespace(management);
-        let redraws = self.output.is_none() && io::stdout().is_terminal();
-        let (mut latest, mut shown, mut pause) = (Some(first), None, SHORTEST_PAUSE);
-        let mut is_failing = false;
+        // The commit may be the one that adds the cluster.
+        let mut report = if inquiry.is_some() { live.first().await? } else { found(query, live.first().await?)? };
+        let (mut news, mut told) = (Some(report.clone()), None::<Verdict>);
         loop {
-            let is_new = |report: &Report| match (&shown, self.output) {
-                (None, _) => true,
-                (Some(shown), Some(_)) => shown != report,
-                (Some(shown), None) => self.lines(shown) != self.lines(report),
-            };
-            if let Some(report) = latest.take().filter(is_new) {
-                ui.data(match self.output {
-                    None if redraws => CLEAR_SCREEN,
-                    None if shown.is_some() => "\n",
-                    Some(Format::Yaml) => "---\n",
-                    _ => "",
-                })?;
-                self.show(&report, namespace, ui)?;
-                shown = Some(report);
+            match news.take() {
+                _ if live.is_failing() => screen.hold(),
+                news if self.watch => screen.update(news)?,
+                _ => {}
             }
-            tokio::time::sleep(pause).await;
-            let started = Instant::now();
-            // A provider, or capx itself, may have been installed since.
-            if management.api.refresh_catalog().await.is_ok() {
-                latest = gather(management, namespace, self.name.as_deref(), &self.selection, settings).await.ok();
+            if self.wait {
+                let verdict = match &mut inquiry {
+                    None if !live.is_failing() => Some(wait::of_report(&report)),
+                    None => None,
+                    Some(inquiry) if told.is_none() => Some(inquiry.verdict(&report).await?),
+                    // An outage does not end a wait that has begun.
+                    Some(inquiry) => inquiry.verdict(&report).await.ok(),
+                };
+                let is_late = self.timeout.is_some_and(|timeout| began.elapsed() >= timeout.unsigned_abs());
+                if is_late || verdict.as_ref().is_some_and(|it| it.fate != Fate::Pending) {
+                    return self.end(query, screen, verdict.or(told), ui).await;
+                }
+                if let Some(verdict) = verdict.filter(|it| Some(it) != told.as_ref()) {
+                    if !self.watch {
+                        ui.note(Text::new(Tone::Quiet, &verdict.summary).into());
+                    }
+                    told = Some(verdict);
+                }
             }
-            if latest.is_some() {
-                pause = SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_READING);
-            } else if !is_failing {
-                ui.warning("cannot read the management cluster, so this is out of date; trying again");
-                shown = None;
-            }
-            is_failing = latest.is_none();
+            news = live.next(ui).await;
+            news.iter().for_each(|news| report.clone_from(news));
         }
+    }
+
+    async fn end(
+        &self,
+        query: Query<'_>,
+        mut screen: Screen<'_>,
+        verdict: Option<Verdict>,
+        ui: &Ui,
+    ) -> Result<Outcome> {
+        let Verdict { fate, summary, .. } = verdict.unwrap_or(Verdict::new(Fate::Pending, "nothing is known"));
+        let report = gather(query).await?;
+        // A pipeline must not pass for having looked in the wrong place.
+        if fate == Fate::Success && report.entries().next().is_none() {
+            return Err(scope::no_such_cluster(query.name.unwrap_or("to wait for"), query.namespace));
+        }
+        if self.watch {
+            screen.update(Some(report))?
+        } else {
+            screen.print(&report)?
+        }
+        match fate {
+            Fate::Success => ui.note(Text::new(Tone::Good, summary).into()),
+            Fate::Failure => ui.error(summary),
+            Fate::Pending => ui.error(format!("--timeout has passed: {summary}")),
+        }
+        Ok(Outcome::attention_if(fate != Fate::Success))
+    }
+}
+
+/// A source's error may be why a cluster is not there.
+fn found(query: Query<'_>, report: Report) -> Result<Report> {
+    match query.name.filter(|_| report.entries().next().is_none() && report.is_ready()) {
+        Some(name) => Err(scope::no_such_cluster(name, query.namespace)),
+        None => Ok(report),
     }
 }

@@ -1,5 +1,6 @@
 //! What `status` says, as data. Its JSON is public.
 
+use capx_controller::history::{Attribution, Commit};
 use capx_controller::rollout_status::Recent;
 use capx_controller::source_record::SourceRecord;
 use capx_manifest::Key;
@@ -11,6 +12,7 @@ use capx_planner::model::step::Step;
 use capx_planner::model::suspension::Suspension;
 use capx_planner::observe::bastion::Bastion;
 use capx_planner::output::GroupStatus;
+use jiff::Timestamp;
 use serde::Serialize;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -20,6 +22,9 @@ pub struct Report {
     pub sources: Vec<Source>,
     /// Kinds that may not be listed, and without which the rest may be wrong.
     pub warnings: Vec<String>,
+    /// The ClusterRollouts that a selector leaves out.
+    #[serde(skip)]
+    pub unselected: Vec<Key>,
 }
 
 impl Report {
@@ -86,6 +91,15 @@ pub struct Entry {
     pub source: Option<String>,
     /// The commit that last changed it.
     pub revision: Option<String>,
+    /// The commits of the change that is refused or under way, or else of the last one; the newest first.
+    pub commits: Vec<Commit>,
+    /// Those that came while it was under way, and replace nothing.
+    pub later_commits: Vec<Commit>,
+    /// Since when it has been in its state.
+    pub since: Option<Timestamp>,
+    pub wave: Option<i64>,
+    #[serde(skip)]
+    pub change: Change,
     /// The live ClusterClass of a Cluster that has one.
     pub class: Option<String>,
     pub control_plane: Option<GroupStatus>,
@@ -96,6 +110,17 @@ pub struct Entry {
     pub refusals: Vec<Refusal>,
     pub notices: Vec<Notice>,
     pub recent: Vec<Recent>,
+}
+
+/// What the history knows of the change that an entry is about.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Change {
+    pub attribution: Attribution,
+    /// Whether reverting it is a way out.
+    pub is_revertible: bool,
+    pub rolling_since: Option<Timestamp>,
+    /// Whether it makes the cluster.
+    pub is_first: bool,
 }
 
 impl Entry {
@@ -114,6 +139,11 @@ impl Entry {
             halted_pools: Vec::new(),
             source: None,
             revision: None,
+            commits: Vec::new(),
+            later_commits: Vec::new(),
+            since: None,
+            wave: None,
+            change: Change::default(),
             class: None,
             control_plane: None,
             pools: Vec::new(),
@@ -128,6 +158,18 @@ impl Entry {
 
     pub fn is_ready(&self) -> bool {
         self.state == Standing::Is(State::Ready)
+    }
+
+    pub fn is(&self, state: State) -> bool {
+        self.state == Standing::Is(state)
+    }
+
+    /// Whether it goes on only once a person acts. One that a person has stopped does not count.
+    pub fn needs_action(&self) -> bool {
+        match self.state {
+            Standing::Orphaned | Standing::Is(State::Outdated) => true,
+            Standing::Is(state) => state.is_stalled() || self.steps.iter().any(Step::needs_approval),
+        }
     }
 
     pub fn is_halted(&self, group: &Key) -> bool {

@@ -1,5 +1,6 @@
 //! How reports read, and what a report says where a ClusterRollout and the machines disagree.
 
+use capx_controller::history::{Attribution, Commit};
 use capx_controller::rollout_status::Recent;
 use capx_controller::source_record::SourceRecord;
 use capx_manifest::{Key, Object};
@@ -13,7 +14,7 @@ use capx_planner::model::settings::Settings;
 use capx_planner::model::state::State;
 use capx_planner::model::step::{Step, StepKind, StepStatus};
 use capx_planner::model::value::diff::{FieldChange, within};
-use capx_planner::model::wait::Wait;
+use capx_planner::model::wait::{FleetWait, Wait};
 use capx_planner::observe::bastion::{Bastion, Phase};
 use capx_planner::observe::progress::{Machine, Progress};
 use capx_planner::observe::snapshot::Snapshot;
@@ -22,7 +23,8 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::assess::{Assessor, concerns};
-use super::report::{Entry, ManagedBy, Report, Source, Standing};
+use super::cells::View;
+use super::report::{Change, Entry, ManagedBy, Report, Source, Standing};
 use super::{table, tree};
 use crate::live::text::Text;
 
@@ -35,6 +37,26 @@ fn plain(lines: Vec<Text>) -> String {
     lines.iter().map(Text::to_string).collect::<Vec<_>>().join("\n")
 }
 
+fn ago(seconds: i64) -> Timestamp {
+    Timestamp::from_second(1_800_000_000 - seconds).unwrap()
+}
+
+fn view(width: usize) -> View {
+    View { now: ago(0), width: Some(width), is_wide: false }
+}
+
+/// Also checks that all but a command to copy fits.
+fn shown(entry: Entry, view: View) -> String {
+    let lines = tree::render(&Report { clusters: vec![entry], ..Report::default() }, view);
+    assert!(lines.iter().all(|it| Some(it.width()) <= view.width || it.to_string().starts_with("  kubectl")));
+    plain(lines)
+}
+
+fn change(subject: &str, rolling_since: Option<Timestamp>) -> Change {
+    let attribution = Attribution::new(vec![Commit::new(COMMIT, subject, "Operator", false)], COMMIT);
+    Change { attribution, is_revertible: true, rolling_since, is_first: false }
+}
+
 fn key(kind: &str, name: &str) -> Key {
     Key::new(capi::CORE, kind, "fleet", name)
 }
@@ -44,7 +66,7 @@ fn idle(role: Role, name: &str, replicas: u32) -> GroupStatus {
         name: format!("{name}-{index}"),
         version: Some(OLD.into()),
         failure_domain: None,
-        created: None,
+        created: Some(ago(260_000)),
         up_to_date: true,
         joined: true,
         ready: true,
@@ -72,6 +94,9 @@ fn ready(name: &str) -> Entry {
         managed_by: ManagedBy::Rollout,
         source: Some(GIT.into()),
         revision: Some(COMMIT.into()),
+        change: change("Upgrade", None),
+        since: Some(ago(260_000)),
+        wave: Some(1),
         control_plane: Some(idle(Role::ControlPlane, "control-plane", 3)),
         pools: vec![idle(Role::Deployment, "workers", 2)],
         ..Entry::new("fleet", name)
@@ -87,6 +112,8 @@ fn upgrading() -> Entry {
     progress.machines[..2].iter_mut().for_each(|machine| machine.up_to_date = false);
     progress.machines[2..].iter_mut().for_each(|machine| machine.version = Some(NEW.into()));
     (progress.machines[3].joined, progress.machines[3].ready) = (false, false);
+    (progress.machines[2].created, progress.machines[3].created) = (Some(ago(250)), Some(ago(50)));
+    (progress.machines[3].message, progress.last_progress) = (Some("Waiting for a Node".into()), Some(ago(65)));
     plane.causes = vec![FieldChange::new("spec.version", &OLD.into(), &NEW.into())];
 
     let running = |message: &str| StepStatus::Running { message: message.into() };
@@ -118,7 +145,71 @@ fn upgrading() -> Entry {
         spread: Some(Spread::of(&["a", "b", "c"].map(String::from), ["a", "b", "c", "a"].map(Some))),
         bastion: Some(bastion),
         steps,
+        change: change("Upgrade", Some(ago(252))),
+        since: Some(ago(252)),
         ..ready("prod")
+    }
+}
+
+/// A pool's first new machine never joins, and a harmless commit has followed.
+fn stalled() -> Entry {
+    let mut pool = idle(Role::Deployment, "workers", 3);
+    let pending = "Machine workers-2 has no Node yet; Cluster API says: Waiting for a Node";
+    let progress = &mut pool.progress;
+    (progress.replicas, progress.rolling, progress.last_progress) = (Some(2), true, Some(ago(2700)));
+    progress.pending = Some(pending.into());
+    progress.machines[..2].iter_mut().for_each(|machine| machine.up_to_date = false);
+    let new = &mut progress.machines[2];
+    (new.joined, new.ready, new.created, new.message) =
+        (false, false, Some(ago(2690)), Some("Waiting for a Node".into()));
+    let image = FieldChange::new("spec.template.spec.ami.id", &"ami-1".into(), &"ami-2".into());
+    pool.causes = within("AWSMachineTemplate", "workers", vec![image]);
+    let status = StepStatus::Stalled { message: format!("no progress since {}: {pending}", ago(2700)) };
+    let step =
+        Step::new(StepKind::ReplaceMachines, pool.progress.object.clone(), status).with_machines(Count::exact(2));
+    Entry {
+        state: Standing::Is(State::Stalled),
+        message: format!("{step}: {}", step.status),
+        steps: vec![step],
+        pools: vec![pool],
+        change: change("Change the image", Some(ago(2700))),
+        later_commits: vec![Commit::new(&"9".repeat(40), "Add a label", "Operator", false)],
+        since: Some(ago(2700)),
+        wave: Some(0),
+        ..ready("canary")
+    }
+}
+
+fn waiting(name: &str, wait: Wait) -> Entry {
+    let step = Step::new(StepKind::ReplaceMachines, key(capi::DEPLOYMENT, "workers"), StepStatus::held_by(Some(wait)));
+    let step = step.with_machines(Count::exact(2));
+    let message = format!("{step}: {}", step.status);
+    Entry { state: Standing::Is(State::Waiting), message, steps: vec![step], since: Some(ago(2700)), ..ready(name) }
+}
+
+fn in_state(state: State) -> Entry {
+    let halted = |message: &str| Entry { state: Standing::Is(state), message: message.into(), ..ready("prod") };
+    let asking = |message: &str| Entry { steps: waiting("prod", Wait::Resume).steps, ..halted(message) };
+    match state {
+        State::Ready => ready("prod"),
+        State::Progressing => upgrading(),
+        State::Waiting => waiting("prod", Wait::Approval { machines: Count::exact(2), above: 1 }),
+        State::Outdated => {
+            let (message, fix) =
+                ("the running bastion differs from its spec", "Run `kubectl capx recreate bastion prod`.");
+            let notice =
+                Notice::new(NoticeKind::OutdatedBastion, key("AWSCluster", "prod"), message.into(), fix.into());
+            Entry { notices: vec![notice.clone()], ..halted(&notice.to_string()) }
+        }
+        State::Suspended => asking("suspended by admin (incident 7)"),
+        State::Paused => Entry { paused: true, ..halted("the Cluster is paused") },
+        State::Deleting => halted("the Cluster is being deleted"),
+        State::NeedsResume => asking("at first sight, Git would replace machines"),
+        State::Vanished => {
+            Entry { control_plane: None, pools: Vec::new(), ..halted("the Cluster was deleted or moved") }
+        }
+        State::Refused => refused(),
+        State::Stalled => stalled(),
     }
 }
 
@@ -152,7 +243,8 @@ fn source(error: Option<&str>) -> Source {
 
 #[test]
 fn the_fleet() {
-    let unmanaged = Entry { managed_by: ManagedBy::None, source: None, revision: None, ..ready("legacy") };
+    let Entry { control_plane, pools, .. } = ready("legacy");
+    let unmanaged = Entry { control_plane, pools, ..Entry::new("fleet", "legacy") };
     let orphan =
         Entry { state: Standing::Orphaned, message: "orphaned".into(), source: Some(GIT.into()), ..unmanaged.clone() };
     let new = Entry {
@@ -166,33 +258,74 @@ fn the_fleet() {
             ready("dev"),
             unmanaged,
             Entry { name: "left".into(), ..orphan },
-            Entry { managed_by: ManagedBy::Rollout, ..new },
+            Entry { managed_by: ManagedBy::Rollout, wave: Some(2), ..new },
+            waiting(
+                "later",
+                Wait::Fleet { fleet: FleetWait::EarlierWave { wave: 0, clusters: vec!["fleet/canary".into()] } },
+            ),
+            stalled(),
             upgrading(),
             refused(),
         ],
         classes: vec![Entry { control_plane: None, pools: Vec::new(), ..ready("standard") }],
         sources: vec![source(Some("prod/workers.yaml:12: a key is repeated"))],
-        warnings: Vec::new(),
+        ..Report::default()
     };
-    insta::assert_snapshot!(plain(table::render(&report, true)));
+    for width in [180, 80] {
+        let lines = table::render(&report, true, view(width));
+        assert!(lines.iter().all(|line| line.width() <= width));
+        insta::assert_snapshot!(format!("the_fleet_in_{width}_columns"), plain(lines));
+    }
 }
 
 #[test]
-fn a_cluster_in_mid_upgrade() {
-    let report = Report { clusters: vec![upgrading()], sources: vec![source(None)], ..Report::default() };
-    insta::assert_snapshot!(plain(tree::render(&report)));
+fn a_cluster_in_every_state() {
+    for state in State::ALL {
+        insta::assert_snapshot!(state.to_string(), shown(in_state(state), view(100)));
+    }
+    let orphan = Entry { state: Standing::Orphaned, source: Some(GIT.into()), ..Entry::new("fleet", "left") };
+    insta::assert_snapshot!("Orphaned", shown(orphan, view(100)));
+    insta::assert_snapshot!("narrow", shown(stalled(), view(50)));
+}
+
+#[test]
+fn each_machine_appears_once_and_upstreams_words_only_on_request_or_in_trouble() {
+    let wide = View { is_wide: true, ..view(200) };
+    for (entry, view, has_words) in
+        [(upgrading(), view(200), false), (upgrading(), wide, true), (stalled(), view(200), true)]
+    {
+        let rolling = entry.groups().find(|it| it.progress.rolling).unwrap().progress.machines.clone();
+        let text = shown(entry, view);
+        assert!(rolling.iter().all(|machine| text.matches(&machine.name).count() == 1), "{text}");
+        assert_eq!(text.matches("Waiting for a Node").count(), usize::from(has_words), "{text}");
+    }
+}
+
+#[test]
+fn a_revert_is_advised_only_where_it_helps() {
+    let last = |entry: Entry| shown(entry, view(200)).lines().last().unwrap().trim().to_owned();
+    let with = |edit: fn(&mut Entry)| {
+        let mut entry = stalled();
+        edit(&mut entry);
+        last(entry)
+    };
+    assert_eq!(with(|_| {}), "git revert 4f2a9c1");
+    assert_eq!(with(|it| it.change.attribution.commits[0].merge = true), "git revert -m 1 4f2a9c1");
+    assert_eq!(with(|it| it.change.attribution.commits.clear()), "git log --stat 4f2a9c1");
+    assert!(with(|it| it.change.is_revertible = false).starts_with("kubectl describe"));
+    // Control-plane machines have joined at the new minor, and a downgrade would be refused.
+    assert!(with(|it| it.control_plane = upgrading().control_plane).starts_with("kubectl describe"));
+    assert!(with(|it| it.change.attribution = Attribution::new(Vec::new(), "v1; rm")).starts_with("kubectl describe"));
+    let blocked =
+        |it: &mut Entry| it.message += ". Only deleting it frees the control plane: `kubectl delete machine m`. Risky.";
+    assert_eq!(with(blocked), "kubectl delete machine m");
 }
 
 #[test]
 fn the_step_that_keeps_a_finished_cluster_from_ready_is_shown() {
     let lagging = Entry { control_plane: Some(idle(Role::ControlPlane, "control-plane", 3)), ..upgrading() };
-    let shown = plain(tree::render(&Report { clusters: vec![lagging], ..Report::default() }));
-    assert!(shown.contains("has no Node yet"), "{shown}");
-}
-
-#[test]
-fn a_refused_cluster_that_drifted() {
-    insta::assert_snapshot!(plain(tree::render(&Report { clusters: vec![refused()], ..Report::default() })));
+    let text = shown(lagging, view(200));
+    assert!(text.contains("has no Node yet"), "{text}");
 }
 
 #[test]

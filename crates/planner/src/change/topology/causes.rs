@@ -85,9 +85,15 @@ pub fn edited_inputs(rebase: &Rebase<'_>, pairs: &[Pair<'_>], is_scaling: bool) 
     }
     let [old, new] = [&rebase.old, &rebase.new].map(class_and_patches);
     changes.extend(diff("spec.topology.classRef.name", &old.0, &new.0));
+    changes.extend(edited_patches(&old.1, &new.1));
     changes
-        .extend((old.1 != new.1).then(|| FieldChange::new("spec.patches", &"as they were".into(), &"edited".into())));
-    changes
+}
+
+/// An extension may tell apart what a diff takes for the same, so patches that differ at all give some change.
+fn edited_patches(old: &Value, new: &Value) -> Vec<FieldChange> {
+    let changes = diff("spec.patches", old, new);
+    let unshown = || vec![FieldChange::new("spec.patches", &"the old patches".into(), &"the new ones".into())];
+    if changes.is_empty() && old != new { unshown() } else { changes }
 }
 
 fn inputs(desired: &Desired, is_scaling: bool) -> Value {
