@@ -49,7 +49,8 @@ fn happening(entry: &Entry) -> String {
         State::Stalled => {
             let step = first(|it| matches!(it.status, StepStatus::Stalled { .. })).map(|step| &step.object);
             let object = step.or(entry.groups().find(|it| it.stalled).map(|it| &it.progress.object));
-            return format!("{} has stopped moving", object.map_or("its rollout", |it| &it.name));
+            let object = object.map_or("its rollout".into(), |it| format!("{} {}", it.kind, it.name));
+            return format!("{object} has stopped moving");
         }
         State::Refused => "capx does not make its change",
         State::NeedsResume => "capx asks before it goes on",
@@ -65,7 +66,9 @@ fn happening(entry: &Entry) -> String {
 pub fn of_fleet(report: &Report, view: View) -> Text {
     let began = report.entries().filter_map(|entry| entry.change.rolling_since).min();
     let lasted = began.map(|since| format!(" The oldest rollout began {} ago.", elapsed(since, view.now)));
-    let troubled = Vec::from_iter(report.entries().filter(|it| it.needs_action()).map(|it| &it.name));
+    let mut troubled = Vec::from_iter(report.entries().filter(|it| it.needs_action()));
+    troubled.sort_by_key(|it| (urgency(it.state), it.wave));
+    let troubled = Vec::from_iter(troubled.into_iter().map(|it| &it.name));
     let (tone, action) = match troubled.is_empty() {
         false => (Tone::Bad, format!("Action needed on {}.", list_names(&troubled))),
         true if has_source_error(report) => (Tone::Bad, BROKEN_SOURCE.to_owned()),
