@@ -5,10 +5,10 @@ BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 SANDBOX := $(BIN)/capx-sandbox
 WITH_TOOLS := PATH="$$($(SANDBOX) path):$$PATH"
 
-.PHONY: demo bench test binaries setup sandbox
+.PHONY: demo bench test binaries setup sandbox needs-demo needs-test
 
 # Runs every test. Those marked #[ignore] need CAPX_UPSTREAM.
-test: setup
+test: needs-test setup
 ifdef CAPX_UPSTREAM
 	$(WITH_TOOLS) CAPX_UPSTREAM=$(abspath $(CAPX_UPSTREAM)) cargo test --workspace --no-fail-fast -- --include-ignored
 else
@@ -18,9 +18,12 @@ else
 endif
 
 # Rolls out a few commits on the sandbox, and cleans up. PICTURE=docs/status.svg also draws the README's picture.
-demo: binaries
+demo: needs-demo binaries
 	$(SANDBOX) setup --without-flux
 	$(BIN)/capx-demo $(PICTURE:%=--picture %)
+
+needs-demo needs-test:
+	@.ci/prerequisites $(@:needs-%=%)
 
 binaries:
 	cargo build --workspace --bins

@@ -39,7 +39,7 @@ pub async fn run(args: Args, stop: CancellationToken) -> anyhow::Result<()> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), address = %listener.local_addr()?, "started");
     let artifacts = delivery.as_ref().and_then(Delivery::artifacts);
     let routes = http::routes(metrics.clone(), args.webhook_secret_file.clone(), poke, artifacts);
-    tokio::spawn(axum::serve(listener, routes).into_future());
+    tokio::spawn(http::serve(listener, routes));
     tokio::spawn(memory::trim_regularly());
 
     let mut needed = vec![Resource::rollouts()];

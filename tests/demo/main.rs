@@ -97,7 +97,7 @@ impl Demo {
         heading("4. A bad change for both clusters. The canary stalls, so production never gets it");
         let repo = &self.scenario.repo;
         repo.edit("Cluster", &canary, |cluster| cluster.set_annotation("capx.dev/stall-after", "30s"));
-        repo.commit("Call the canary stalled after 30 seconds");
+        self.scenario.commit_until_ready("Call the canary stalled after 30 seconds");
         repo.replace("workers.yaml", "instanceType: t3.large", &format!("instanceType: {NEVER_BOOTS}"));
         repo.set("AWSMachineTemplate", "production-workers", "spec.template.spec.instanceType", NEVER_BOOTS);
         self.commit("Try a cheaper instance type", &[], false)?;

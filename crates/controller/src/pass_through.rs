@@ -18,7 +18,7 @@ pub enum Skip {
     #[error("it is encrypted with SOPS, which capx does not decrypt; let Flux or another tool apply it")]
     Encrypted,
     #[error(
-        "capx applied it as part of a cluster, and its Git form would undo that; remove it from Git, or bring its Cluster back"
+        "capx last applied it as part of a Cluster that Git no longer has, and applying it as written would undo capx's changes; remove it from Git, or bring its Cluster back"
     )]
     Managed,
     #[error("its Cluster is paused, being deleted, or not there")]

@@ -89,7 +89,7 @@ pub fn of_head(head: &[Read], base: &[Read], reached: &[String]) -> Result<Vec<U
         match consequence(own, error, counterpart(part, base), is_garbled_in(&beside_machines, part, error), reached) {
             Consequence::Error => return Err(error.clone().into()),
             Consequence::Inexact => {
-                let fix = "Mend it. If it makes no machines, list it in .capxignore.";
+                let fix = "Fix it. If it makes no machines, list it in .capxignore.";
                 unseen.push(Unseen::new(part.name(), format!("it cannot be read: {error}"), fix));
             }
             Consequence::LeftOut => {}
@@ -114,7 +114,7 @@ pub fn of_base(base: &mut Vec<Read>, head: &[Read]) -> Result<Vec<Unseen>, Error
         let may_reach = scents.any(|it| it.may_reach_machines() || it.may_install_charts());
         let is_told = !after.is_empty() && after.iter().all(|it| it.loaded.is_err());
         if (may_reach || is_sealed_off(part, error) || is_garbled_in(&beside_machines, part, error)) && !is_told {
-            let fix = "Give as --base the last commit that was applied.";
+            let fix = "Give the last commit that was applied as --base.";
             unseen.push(Unseen::new(part.name(), format!("it cannot be read in the base: {error}"), fix));
         }
         stand_ins.extend(after.into_iter().map(|it| Read {

@@ -50,13 +50,13 @@ impl Obstacle {
                 compare("Check that out before and after"),
             ),
             Self::Generator(why) => (
-                format!("its Applications cannot be told: {why}"),
+                format!("capx cannot tell which Applications it makes: {why}"),
                 compare("Save the output of `argocd appset generate` here before and after"),
             ),
             Self::Plugin(name) => {
                 (format!("the plugin {name} makes its manifests"), compare("Save the plugin's output before and after"))
             }
-            Self::Jsonnet => ("it is written in Jsonnet".into(), compare("Save jsonnet's output before and after")),
+            Self::Jsonnet => ("it is written in Jsonnet".into(), compare("Save Jsonnet's output before and after")),
             Self::Branch => {
                 ("it moves to another branch".into(), "Check out the new one, and give the old as --base.".into())
             }

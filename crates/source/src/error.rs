@@ -28,7 +28,7 @@ pub enum Error {
     Submodule { path: PathBuf },
     #[error("{path} leads outside the repository; refer only to files inside it")]
     Escapes { path: PathBuf },
-    #[error("{path} is a symlink that leads nowhere; mend or remove it")]
+    #[error("{path} is a symlink that leads nowhere; fix or remove it")]
     BrokenLink { path: PathBuf },
     #[error("{path}: more than {} files or {} levels; name a narrower path", limits::ENTRIES, limits::DEPTH)]
     TooManyFiles { path: PathBuf },

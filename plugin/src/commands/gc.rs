@@ -53,7 +53,9 @@ impl Gc {
         }
         match self.output {
             Some(format) => format.print(ui, &json!({"copies": copies, "dryRun": self.dry_run}))?,
-            None if copies.is_empty() => ui.note(Text::plain(format!("No copy is unused {}.", place(scope))).into()),
+            None if copies.is_empty() => {
+                ui.note(Text::plain(format!("There are no unused copies {}.", place(scope))).into())
+            }
             None => {}
         }
         Ok(Outcome::Success)

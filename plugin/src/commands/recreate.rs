@@ -139,7 +139,7 @@ fn obstacle(rollout: &Object) -> Option<String> {
     let is_blocked = status.observing || matches!(status.state, State::Refused | State::NeedsResume);
     is_blocked.then(|| match status.observing {
         true => format!("the controller of {} only observes; run it without --observe", rollout.key()),
-        false => format!("{} is {}, and must go ahead first: {}", rollout.key(), status.state, status.message),
+        false => format!("{} is {}, and that must be settled first: {}", rollout.key(), status.state, status.message),
     })
 }
 

@@ -194,7 +194,7 @@ impl Decision<'_> {
         } else if self.plan.iter().flat_map(|plan| &plan.steps).any(is_given_up) {
             "roll out an edit that an earlier wave gave up"
         } else {
-            "roll out how Git differs"
+            "roll out the differences between Git and what runs"
         };
         lines.extend(match (self.token(), &self.plan) {
             (Some(_), _) if self.is_named => Some(Text::new(Tone::Warning, question)),
@@ -210,7 +210,9 @@ impl Decision<'_> {
             }
             _ if !lines.is_empty() => None,
             (_, Some(plan)) => Some(Text::plain(format!("it is {}, and does not wait for `resume`", plan.state))),
-            (_, None) => Some(Text::plain("it is not suspended; if an `apply` asks to resume, give that --resume")),
+            (_, None) => Some(Text::plain(
+                "it is not suspended; if `kubectl capx apply` asks you to resume, run it again with --resume",
+            )),
         });
         lines
     }

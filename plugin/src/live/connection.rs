@@ -120,7 +120,7 @@ impl Connection {
                 // A parser's message quotes the file, which holds credentials.
                 let cause = match error {
                     KubeconfigError::ReadConfig(cause, _) => cause.to_string(),
-                    _ => "it is no valid kubeconfig".to_owned(),
+                    _ => "it is not a valid kubeconfig".to_owned(),
                 };
                 Error::new(format!("{}: {cause}", path.display())).hint("check --kubeconfig and KUBECONFIG")
             })

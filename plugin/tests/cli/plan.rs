@@ -24,7 +24,7 @@ fn it_shows_ordered_steps_with_their_causes() {
            spec.version: v1.33.4 → v1.33.5
       3. replace 2 machines of MachineDeployment demo-workers (waits for the control plane)
            AWSMachineTemplate demo-workers spec.template.spec.instanceType: t3.large → t3.xlarge
-      4. delete MachineDeployment demo-batch with 1 machine (waits for the rest to be ready)
+      4. delete MachineDeployment demo-batch with 1 machine (waits for the rest of the change to be ready)
 
     Plan: 1 cluster changed, 3 machines replaced, 1 machine removed, 1 bastion recreated.
     ");
@@ -86,7 +86,9 @@ fn a_revision_is_read_without_touching_the_work_tree() {
     assert_eq!(ran.json()["summary"]["clustersChanged"], 1);
     assert_eq!(workspace.run("git", "status --porcelain").stdout, "");
 
-    workspace.capx("plan -f new/base --base nowhere").fails_with("is no directory, and the repository has no commit");
+    workspace
+        .capx("plan -f new/base --base nowhere")
+        .fails_with("is not a directory, and the repository has no commit");
     workspace.run("git", "branch old").exits(0);
     workspace.capx("plan -f new/base --base old").fails_with("both a path and a Git revision");
     workspace.capx("plan -f new/base --base old~0").exits(0);

@@ -1,5 +1,6 @@
 //! The HTTP endpoints.
 
+mod server;
 mod webhook;
 
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ use tokio::sync::Notify;
 
 use crate::metrics::Metrics;
 use crate::publish::{self, ArtifactStore};
+pub use server::serve;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 

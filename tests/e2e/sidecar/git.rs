@@ -98,3 +98,20 @@ fn an_unreachable_repository_a_corrupt_clone_and_a_force_push() {
     commit_label(&s, "a", "afresh");
     wait_for_label(&s, "a", "afresh");
 }
+
+#[test]
+fn idle_connections_and_a_file_in_the_clones_place_block_nothing() {
+    let s = fleet("edges", &["a"]);
+    s.file("clone.git", "not a repository");
+    let mut sidecar = s.sidecar(&["--state-dir", s.home().to_str().unwrap()]);
+    sidecar.wait_until_ready();
+    s.wait_for_sync();
+
+    let idle = Vec::from_iter((0..300).map(|_| std::net::TcpStream::connect(sidecar.address()).unwrap()));
+    assert_eq!(sidecar.get("/healthz").unwrap().0, 200);
+    assert!(fs::read_dir(format!("/proc/{}/fd", sidecar.id())).unwrap().count() < 250);
+    for mut connection in idle {
+        connection.set_read_timeout(Some(PATIENCE)).unwrap();
+        std::io::copy(&mut connection, &mut std::io::sink()).unwrap();
+    }
+}

@@ -56,7 +56,7 @@ fn application(set: &Object, generator: &Value, parameters: &Value, dialect: Dia
     let mut application = Object(dialect.fill(&template, parameters)?);
     if let Some(patch) = text(&set.0["spec"]["templatePatch"]) {
         let patch = capx_manifest::read_value("", dialect.fill_text(patch, parameters)?.as_bytes());
-        let patch = patch.map_err(|_| "its templatePatch gives no YAML".to_owned())?;
+        let patch = patch.map_err(|_| "its templatePatch does not produce YAML".to_owned())?;
         Some(patch).filter(Value::is_object).inspect(|patch| json_patch::merge(&mut application.0, patch));
     }
     application.set("apiVersion", format!("{GROUP}/v1alpha1"));

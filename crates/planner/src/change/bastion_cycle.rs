@@ -169,7 +169,7 @@ impl Turn<'_> {
         Decision {
             next: Move::Keep,
             cycle: Some(Cycle { since, nudges: Some(nudges), ..self.begin(CyclePhase::Preparing, 0) }),
-            step: going_on("waiting for the provider to catch up with the allow-list"),
+            step: going_on("waiting for the provider to apply the bastion's new allow-list"),
             recheck_at: since.checked_add(SignedDuration::from_secs(SETTLE.as_secs() * (nudges + 1))).ok(),
             ..disable
         }

@@ -109,7 +109,7 @@ fn original(basis: Basis<'_>, manifest: Object, family: &[Arc<Object>], copy: &K
     let asks = place == Place::Anywhere
         && !unmanaged.is_empty()
         && (is_new_to_git || class_copy::lost_edit(live, &apply.after, observed).is_some());
-    let text = "Git differs from the class of Clusters that capx does not manage".to_owned();
+    let text = "Git differs from the live ClusterClass, which Clusters that capx does not manage also use".to_owned();
     let question = asks.then(|| Question::about(QuestionKind::UnmanagedClusters, live, text));
     Some(Change { place, ..apply.into_change().and(Change::asking(question)) })
 }

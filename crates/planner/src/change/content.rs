@@ -101,7 +101,7 @@ fn restart(
     if let Some(why) = obstacle(state, group) {
         let message =
             format!("its machines were built before {} {} changed, and {why}", changed[0].0.kind, changed[0].0.name);
-        let fix = "To replace them, give that a new name in Git.".to_owned();
+        let fix = "To replace them, give that object a new name in Git.".to_owned();
         return Some(Change::noting([Notice::new(NoticeKind::OutdatedMachines, live.key(), message, fix)]));
     }
     let kinds = state.settings.kinds();
@@ -126,7 +126,10 @@ fn restart(
         ..Change::showing(step)
     };
     let Some(quiet) = after.checked_add(QUIET).ok().filter(|quiet| *quiet > state.now) else { return Some(change) };
-    let status = StepStatus::Running { message: "what it is built from has just changed, and more may follow".into() };
+    let status = StepStatus::Running {
+        message: "a Secret or ConfigMap that it reads has just changed, and capx waits in case more edits follow"
+            .into(),
+    };
     let settling =
         Change { recheck_at: Some(quiet), ..Change::showing(Step::new(StepKind::Settle, live.key(), status)) };
     Some(Change { place: Place::After(Wait::RestOfCommit), ..change }.or_else(settling))

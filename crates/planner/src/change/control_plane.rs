@@ -72,7 +72,9 @@ fn even_out(
         (Err(NoRebalance::Even | NoRebalance::NoDomains), _) => return None,
         _ if !is_wanted => return None,
         (Err(reason), _) => reason.to_string(),
-        (Ok(_), _) if was_tried => "the last rebalance did not even it out, and capx does not try twice".to_owned(),
+        (Ok(_), _) if was_tried => {
+            "the last rebalance did not even out its zones, and capx does not repeat one by itself".to_owned()
+        }
         (Ok(proposed), _) => return Some(requested_rebalance(cluster, plane, &proposed)),
     };
     let (message, fix) =

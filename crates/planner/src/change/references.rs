@@ -67,7 +67,7 @@ pub fn fixed_templates(basis: Basis<'_>) -> Change {
         // No source is recorded: clusters of several sources may share it.
         let change = basis.sync(prepare(stated, intent.namespace()), basis.state.live(stated).as_ref());
         let fix = match reference.slot.as_str() {
-            "remediation" => "It applies from the next remediation.",
+            "remediation" => "The edit takes effect at the next remediation.",
             _ => "To replace machines, give it a new name and point the machine template at that.",
         };
         let notice = change.steps.last().and_then(|step| no_effect(reference.key, &step.changes, fix));

@@ -102,7 +102,8 @@ impl Question {
     /// `step` is what bringing the edit of `what` does.
     pub fn of_lost_edit(live: &Object, what: &str, step: &Step) -> Self {
         let cause = step.changes.first().map(|change| format!(" ({change})")).unwrap_or_default();
-        let text = format!("an earlier release of capx lost an edit of {what}, and bringing it would {step}{cause}");
+        let text =
+            format!("an earlier release of capx lost an edit of {what}, and applying it now would {step}{cause}");
         Self::about(QuestionKind::LostEdit, live, text)
     }
 }

@@ -71,7 +71,7 @@ pub fn check_control_plane(basis: Basis<'_>, upgrade: &Upgrade<'_>) -> Option<Ch
     }
     if target < highest {
         let message = format!("{target} is a downgrade: machines already run {highest}");
-        let fix = format!("Kubernetes cannot go back a minor. Stay on {highest}, and fix forward.");
+        let fix = format!("Kubernetes cannot go back a minor. Stay on {highest}, and commit a fix for what fails.");
         return Some(Change::refusing(RefusalKind::Downgrade, object, message, fix));
     }
     if upgrade.takes_pools_along {

@@ -83,7 +83,7 @@ fn ignored(class: &Document, preserved: &[Preserved]) -> Vec<Finding> {
             for (o, operation) in items(&definition["jsonPatches"]) {
                 for field in preserved.iter().filter(applies).filter(|field| touches(operation, &field.pointer)) {
                     let message = format!(
-                        "patch {} sets {} of {kind}, which the topology controller overwrites without a word",
+                        "patch {} sets {} of {kind}, which the topology controller silently overwrites",
                         patch["name"].as_str().unwrap_or_default(),
                         field.pointer
                     );

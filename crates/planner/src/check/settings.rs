@@ -73,7 +73,7 @@ fn in_annotations(document: &Document) -> impl Iterator<Item = Finding> {
             _ => {
                 let known: Vec<&str> = OF_CLUSTERS.iter().chain(&OF_POOLS).map(|it| &it[PREFIX.len()..]).collect();
                 let fix = format!("Check its spelling. The settings are {}.", known.join(", "));
-                return Some(ignored(document, MAP, key, "is no setting of capx", fix));
+                return Some(ignored(document, MAP, key, "is not a setting of capx", fix));
             }
         };
         (!is_in_place)

@@ -46,7 +46,7 @@ pub fn rollout(rollout: &Rollout) -> Vec<Finding> {
             let message = match &outlines[index].key {
                 key if key.namespace != rollout.namespace => format!("it lies outside namespace {}", rollout.namespace),
                 key if rollout::is_subject(key) => format!("it belongs in {}", rollout::key_for(key)),
-                _ => "it is no part of this rollout's Cluster or ClusterClass".to_owned(),
+                _ => "it is not part of this rollout's Cluster or ClusterClass".to_owned(),
             };
             let fix = "Apply it beside the ClusterRollout; `kubectl capx wrap` sorts objects that way.";
             Finding::error(Code::ForeignObject, document, "", message, fix.into())
@@ -195,7 +195,9 @@ fn versions(cluster: &Document, members: &[&Document]) -> Vec<Finding> {
             cluster.object.name()
         );
         let fix = match path {
-            TOPOLOGY_VERSION => format!("Remove the annotation: {path} is the one place for a ClusterClass cluster."),
+            TOPOLOGY_VERSION => format!(
+                "Remove the annotation: {path} is the only place for the version of a Cluster that has a ClusterClass."
+            ),
             _ => format!("Remove {path}, which the annotation fills in, or make the two agree."),
         };
         return vec![Finding::error(Code::VersionConflict, referrer, path, message, fix)];

@@ -158,7 +158,7 @@ pub enum ConfigError {
     Shape(#[from] serde_json::Error),
     #[error("bastion row {0} needs switch, fields, status.id, status.state and status.running")]
     Incomplete(String),
-    #[error("`use` names {name}, which is no bastion row; the rows are {known}")]
+    #[error("`use` names {name}, which is not a row of the bastion table; the rows are {known}")]
     UnknownRow { name: String, known: String },
 }
 

@@ -168,7 +168,9 @@ impl fmt::Display for BlindSpot {
             Self::FailingPatch { patch } => &format!("patch {patch} fails for the Cluster as it was"),
             Self::Elsewhere { object } => &format!("{object} is not in these files; add it with -f"),
             Self::UpgradeExtension { extension } => &format!("the extension {extension} chooses the upgrade's steps"),
-            Self::OwnName => "a patch writes a template's name into that template, so it is renewed without end",
+            Self::OwnName => {
+                "a patch writes a template's name into that template, so Cluster API replaces it again and again"
+            }
             Self::Conversion => "the API version changes, and only a server can compare the two",
             Self::UnknownProvider { kind } => {
                 &format!("capx does not know which fields of {kind} replace machines; --config can tell it")

@@ -187,7 +187,7 @@ impl Kinds {
             let blame = |fault: String| Error::custom(format!("the row of {kind}: {fault}"));
             let row = Kind::deserialize(row).map_err(|error| blame(error.to_string()))?;
             if let Some(path) = row.paths().find(|path| !path.starts_with("spec.")) {
-                return Err(blame(format!("{path} is no field's whole path, which starts with `spec.`")));
+                return Err(blame(format!("{path} is not the full path of a field; start it with `spec.`")));
             }
             Ok((kind, row))
         };

@@ -32,7 +32,7 @@ impl Policy {
         let windows = read(cluster, keys::WINDOW, schedule::parse_list, windows, &mut unreadable);
         let freezes = "\"2026-12-20..2027-01-04 Europe/Berlin\"";
         let freezes = read(cluster, keys::FREEZE, schedule::parse_list, freezes, &mut unreadable);
-        let number = |text: &str| text.trim().parse().map_err(|_| "it is no number of machines".to_owned());
+        let number = |text: &str| text.trim().parse().map_err(|_| "it is not a number of machines".to_owned());
         Self {
             schedule: Schedule { windows: windows.unwrap_or_default(), freezes: freezes.unwrap_or_default() },
             soak: read(cluster, keys::SOAK, duration, "\"90m\", \"2h\" or \"3d\"", &mut unreadable),
@@ -60,7 +60,7 @@ fn read<T>(
 /// A day is 24 hours.
 pub fn duration(text: &str) -> Result<SignedDuration, String> {
     let span = text.trim().parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()));
-    span.ok().filter(|it| !it.is_negative()).ok_or_else(|| "it is no length of time".into())
+    span.ok().filter(|it| !it.is_negative()).ok_or_else(|| "it is not a length of time".into())
 }
 
 /// Kubernetes keeps its times in whole seconds.

@@ -59,7 +59,7 @@ fn zone(name: &str) -> Result<TimeZone, String> {
     match TimeZoneDatabase::bundled().get(name) {
         Ok(zone) if !zone.is_unknown() => Ok(zone),
         _ if name.is_empty() => Err("it names no time zone".into()),
-        _ => Err(format!("{name} is no time zone")),
+        _ => Err(format!("{name} is not a time zone")),
     }
 }
 
@@ -105,13 +105,13 @@ impl FromStr for Window {
 }
 
 fn time(text: &str) -> Result<Time, String> {
-    Time::strptime("%H:%M", text).map_err(|_| format!("{text} is no time of day"))
+    Time::strptime("%H:%M", text).map_err(|_| format!("{text} is not a time of day"))
 }
 
 fn weekdays(text: &str) -> Result<[bool; 7], String> {
     let day = |word: &str| {
         let is_it = |name: &&str| word.len() > 1 && format!("{name}s").starts_with(&word.to_lowercase());
-        WEEKDAYS.iter().position(is_it).ok_or_else(|| format!("{word} is no day of the week"))
+        WEEKDAYS.iter().position(is_it).ok_or_else(|| format!("{word} is not a day of the week"))
     };
     let mut days = [text.trim().is_empty(); 7];
     for range in

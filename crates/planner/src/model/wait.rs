@@ -30,7 +30,7 @@ impl fmt::Display for FleetWait {
                 write!(f, "the ClusterRollouts of wave {wave} from the same commit to arrive")
             }
             Self::RollingLimit { limit, clusters } => {
-                write!(f, "a turn, as {limit} may roll at once: {}", list_names(clusters))
+                write!(f, "a turn, as only {limit} may roll at once: {}", list_names(clusters))
             }
         }
     }
@@ -110,12 +110,12 @@ impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::ControlPlane => f.write_str("the control plane"),
-            Self::VersionSkew => f.write_str("the control plane to run its version"),
+            Self::VersionSkew => f.write_str("the control plane to reach this pool's version"),
             Self::Pools { pools } => write!(f, "pool {}", list_names(pools)),
             Self::Class { class } => write!(f, "ClusterClass {class} as it was committed"),
             Self::Clusters { clusters } => write!(f, "Cluster {}", list_names(clusters)),
             Self::Fleet { fleet } => fleet.fmt(f),
-            Self::RestOfRollout => f.write_str("the rest to be ready"),
+            Self::RestOfRollout => f.write_str("the rest of the change to be ready"),
             Self::Resume => f.write_str("`kubectl capx resume`"),
             Self::Unpause => f.write_str("the Cluster to be unpaused"),
             Self::GivenUp { cluster, field } => {
@@ -134,7 +134,7 @@ impl fmt::Display for Wait {
             Self::Freeze { opens } => write!(f, "the end of a freeze{}", after("; it may start ", opens)),
             Self::Window { opens } => write!(f, "its window{}", after(", which opens ", opens)),
             Self::Upgrade { version } => write!(f, "the upgrade to {version} to end"),
-            Self::RestOfCommit => f.write_str("the rest of the same commit, for half a minute"),
+            Self::RestOfCommit => f.write_str("half a minute, in case more of the same commit arrives"),
             Self::Bastion => f.write_str("the old bastion to go"),
             Self::Setting { annotation } => write!(f, "a value of {annotation} that capx can read"),
         }

@@ -43,7 +43,7 @@ fn urgent_passes_the_control_plane_but_not_its_version() {
     let plan = world.clone().commit(|git| git.version("v1.30.1")).plan();
     assert_eq!(disruptions(&plan)[1], "replace 2 machines of MachineDeployment a: starting");
     let plan = world.commit(|git| git.version("v1.31.0")).plan();
-    assert!(disruptions(&plan)[1].ends_with("waits for the control plane to run its version"));
+    assert!(disruptions(&plan)[1].ends_with("waits for the control plane to reach this pool's version"));
 }
 
 #[test]
@@ -68,8 +68,9 @@ fn new_pools_and_harmless_edits_never_wait_but_removals_come_last() {
     assert_eq!([world.field("a", "metadata.labels.team"), world.field("a", POOL_VERSION)], ["x", "v1.30.0"]);
     assert_eq!(world.field("c", POOL_VERSION), "v1.30.1");
     assert!(
-        steps(&world.plan())
-            .contains(&"delete MachineDeployment b with 2 machines: waits for the rest to be ready".into())
+        steps(&world.plan()).contains(
+            &"delete MachineDeployment b with 2 machines: waits for the rest of the change to be ready".into()
+        )
     );
     world.converge();
     assert_eq!(world.find("b"), None);

@@ -73,13 +73,13 @@ fn days_and_times_are_read_as_people_type_them() {
 fn what_cannot_be_read_says_why() {
     for (text, cause) in [
         ("Sat 02:00-06:00", "names no time zone"),
-        ("Sat 02:00-06:00 Europe/Berlim", "Europe/Berlim is no time zone"),
-        ("Sat 02:00-06:00 Etc/Unknown", "is no time zone"),
+        ("Sat 02:00-06:00 Europe/Berlim", "Europe/Berlim is not a time zone"),
+        ("Sat 02:00-06:00 Etc/Unknown", "is not a time zone"),
         ("Sonntag 02:00-06:00 UTC", "Sonntag is no day"),
         ("S 02:00-06:00 UTC", "S is no day"),
         (", 02:00-06:00 UTC", "names no day"),
-        ("Sat 02:00-25:00 UTC", "25:00 is no time of day"),
-        ("Sat 2-6 UTC", "2 is no time of day"),
+        ("Sat 02:00-25:00 UTC", "25:00 is not a time of day"),
+        ("Sat 2-6 UTC", "2 is not a time of day"),
         ("Sat 02:00-02:00 UTC", "closes when it opens"),
         ("0 2 * * 6", "not days, times and a zone"),
         (" ; ", "empty"),

@@ -39,7 +39,8 @@ impl LocalClone {
 
     pub fn discard(&mut self) -> Result<(), Error> {
         self.damaged = Arc::default();
-        match fs::remove_dir_all(&self.path) {
+        let removed = if self.path.is_dir() { fs::remove_dir_all(&self.path) } else { fs::remove_file(&self.path) };
+        match removed {
             Err(error) if error.kind() != ErrorKind::NotFound => Err(Error::io(&self.path)(error)),
             _ => Ok(()),
         }

@@ -76,7 +76,7 @@ impl Base {
                     if is_piped { Err(capx_source::Error::StdinAtRevision) } else { head.iter().map(at).collect() };
                 let base: Vec<Checkout> = base.map_err(|error| match error {
                     error @ capx_source::Error::Io { .. } => Error::new(error),
-                    error => Error::new(format!("--base {revision} is no directory, and {error}")),
+                    error => Error::new(format!("--base {revision} is not a directory, and {error}")),
                 })?;
                 repository.require_paths(|path| base.iter().any(|it| it.has_named(path)))?;
                 base

@@ -173,7 +173,7 @@ impl<'a> Upgrades<'a> {
                 let message = format!(
                     "once {to} is written, Cluster API allows no revert, and no other version until all machines run it"
                 );
-                notice(message, &format!("A stuck upgrade is fixed forward. {way_out}."))
+                notice(message, &format!("If the upgrade gets stuck, commit a fix at the same version. {way_out}."))
             }),
             (rebase.new.class().is_none() && self.minors() > 1).then(|| {
                 let message =

@@ -36,7 +36,7 @@ pub fn faults(class: &Object) -> Vec<Fault> {
 }
 
 fn syntax(path: &str, template: &Value) -> Option<Fault> {
-    let problem = format!("is no valid template: {}", Template::parse(template.as_str()?).syntax_error()?);
+    let problem = format!("is not a valid template: {}", Template::parse(template.as_str()?).syntax_error()?);
     Some(Fault::new(path, problem, "Correct the template."))
 }
 
@@ -67,7 +67,11 @@ fn of_operation(class: &Object, path: &str, operation: &Value) -> Option<Fault> 
         );
     }
     if indices.any(|index| verb != "add" || !["0", "-"].contains(&index)) {
-        return fault(".path", "reaches into a list", "Add at /0 or /-, or replace the whole list.");
+        return fault(
+            ".path",
+            "reaches into a list",
+            "Add an item at index 0 or at the end (-), or replace the whole list.",
+        );
     }
     if verb != "remove" && sources.iter().flatten().count() != 1 {
         return fault("", "needs exactly one of value, valueFrom.variable and valueFrom.template", "Keep one.");
@@ -78,7 +82,7 @@ fn of_operation(class: &Object, path: &str, operation: &Value) -> Option<Fault> 
     {
         let near = nearest(name, known.iter().map(String::as_str));
         let fix = near.map_or("Read it with valueFrom.template.".into(), |it| format!("Did you mean {it}?"));
-        return fault(".valueFrom.variable", &format!("names {name}, which is no builtin variable"), &fix);
+        return fault(".valueFrom.variable", &format!("names {name}, which is not a builtin variable"), &fix);
     }
     let defined = || class.items("spec.variables").iter().filter_map(|it| it["name"].as_str()).chain(["builtin"]);
     let named = operation["valueFrom"]["variable"].as_str().and_then(|path| path.split(['.', '[']).next());

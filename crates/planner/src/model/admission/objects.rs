@@ -87,7 +87,11 @@ fn version(object: &Object) -> Option<Fault> {
     let path = Role::of(object).map_or(topology::VERSION, Role::version_path);
     let stated = object.str(path).filter(|version| !version.contains("${"))?;
     semver::Version::parse(stated.strip_prefix('v').unwrap_or(stated)).err()?;
-    Some(Fault::new(path, format!("is {stated}, which is no whole version"), "Write all three numbers, as in v1.33.4."))
+    Some(Fault::new(
+        path,
+        format!("is {stated}, which is not a full version"),
+        "Write all three numbers, as in v1.33.4.",
+    ))
 }
 
 fn of_pool(pool: &Object) -> Vec<Fault> {
@@ -124,13 +128,21 @@ fn of_topology(topology: Topology<'_>) -> Vec<Fault> {
                 ["name", "class"].into_iter().filter(|it| entry[it].is_null()).map(|it| Fault::missing(&at(it))),
             );
             if entries[..index].iter().any(|earlier| earlier["name"] == entry["name"]) {
-                found.push(Fault::new(&at("name"), "is that of an earlier pool", "Give each pool a name of its own."));
+                found.push(Fault::new(
+                    &at("name"),
+                    "repeats the name of an earlier pool",
+                    "Give each pool a name of its own.",
+                ));
             }
             let is_autoscaled = [capi::AUTOSCALER_MIN, capi::AUTOSCALER_MAX]
                 .iter()
                 .any(|key| !entry["metadata"]["annotations"][key].is_null());
             if is_autoscaled && list.kind == capi::DEPLOYMENT && !entry["replicas"].is_null() {
-                found.push(Fault::new(&at("replicas"), "is set beside the autoscaler's annotations", "Remove it."));
+                found.push(Fault::new(
+                    &at("replicas"),
+                    "must not be set together with the autoscaler's annotations",
+                    "Remove it.",
+                ));
             }
         }
     }
