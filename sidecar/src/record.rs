@@ -30,6 +30,7 @@ pub struct Synced {
     pub rollouts: Vec<String>,
     pub undelivered: Vec<String>,
     pub retrying: bool,
+    pub published: bool,
     /// `None` where they are the revisions that were synced before it.
     pub ancestors: Option<Vec<String>>,
 }
@@ -72,7 +73,7 @@ impl Recorder {
     }
 
     pub fn synced(&mut self, revision: &Revision, synced: Synced) {
-        let Synced { mut problems, rollouts, mut undelivered, retrying, ancestors } = synced;
+        let Synced { mut problems, rollouts, mut undelivered, retrying, published, ancestors } = synced;
         let Source { record, delivery, .. } = &mut self.source;
         if record.revision.as_ref() != Some(&revision.id) {
             tracing::info!(revision = revision.id, summary = revision.summary, problems = problems.len(), "synced");
@@ -82,7 +83,7 @@ impl Recorder {
             record.synced_at = Timestamp::from_second(Timestamp::now().as_second()).ok();
         }
         undelivered.truncate(MOST_PROBLEMS);
-        (delivery.undelivered, delivery.retrying) = (undelivered, retrying);
+        (delivery.undelivered, delivery.retrying, delivery.published) = (undelivered, retrying, published);
         ancestors.into_iter().for_each(|ancestors| delivery.ancestors = ancestors);
         problems.sort();
         problems.dedup();

@@ -200,6 +200,7 @@ impl Applier {
             rollouts: self.written.iter().cloned().collect(),
             undelivered: pass.undelivered.iter().map(record_name).collect(),
             retrying: retries.iter().any(|it| it.problems().next().is_some()),
+            published: false,
             ancestors: self.attributions.ancestors.clone(),
         })
     }

@@ -106,7 +106,10 @@ impl Publisher {
                     Ok(false) => self.poke.notify_one(),
                     Ok(true) => {
                         failures = 0;
-                        recorder.synced(revision, Synced { problems: package.problems.clone(), ..Synced::default() });
+                        recorder.synced(
+                            revision,
+                            Synced { problems: package.problems.clone(), published: true, ..Synced::default() },
+                        );
                     }
                     Err(error) => {
                         let message = format!("not published: {error}");

@@ -23,5 +23,5 @@ fn gc_deletes_an_unused_class_with_its_templates_and_nothing_in_use() {
     s.capx(&["gc"]).succeeds();
     let left = s.names("AWSMachineTemplate");
     assert!(left.len() == 2 && left.iter().all(|name| name.starts_with(&s.name)), "{left:?}");
-    s.capx(&["gc"]).succeeds().says("No copy is unused");
+    s.capx(&["gc"]).succeeds().says("no unused copies");
 }

@@ -27,6 +27,8 @@ pub struct Delivery {
     pub undelivered: Vec<String>,
     /// Whether some write has failed that may still succeed.
     pub retrying: bool,
+    /// Whether it is only published, for Flux to write.
+    pub published: bool,
 }
 
 /// A RolloutSource.

@@ -64,6 +64,9 @@ impl Survey {
         }
         let own = self.rollouts.iter().filter(|it| repositories.contains(repository(it.source())));
         let standings = Vec::from_iter(own.map(|it| (self.standing(it, id), it.name())));
+        if standings.is_empty() && reached().any(|it| it.delivery.published) {
+            return Verdict::new(Fate::Pending, "The commit is published, and Flux has applied no cluster yet");
+        }
         summarize(&standings, reached().any(|it| it.delivery.retrying))
     }
 
@@ -213,6 +216,10 @@ mod tests {
         // Another directory of the same repository has yet to be synced; another repository never will be.
         assert_eq!(with("spec.source", json!(format!("{GIT}//eu"))), Fate::Pending);
         assert_eq!(with("spec.source", json!("https://git.example/other")), Fate::Success);
+
+        let mut empty = survey(&[]);
+        empty.sources[0].delivery.published = true;
+        assert_eq!(empty.verdict("c3").fate, Fate::Pending);
 
         let mut fleet = survey(&[ready]);
         fleet.sources[0].delivery.retrying = true;

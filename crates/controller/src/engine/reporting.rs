@@ -25,7 +25,7 @@ impl Engine {
         }
         let (content, history) = (rollout.token(), RolloutStatus::of(stored).map(|it| it.history).unwrap_or_default());
         let attribution = match engine_of(stored) {
-            _ if history.knows(&content) => history.unfinished().unwrap_or(history.latest()).clone(),
+            _ if history.knows(&content) => history.unfinished().cloned().unwrap_or_default(),
             // An engine that has taken over from a sidecar leaves the old annotations in place.
             Some(engine) => {
                 let applied = Applied::read(&self.cache.api, &engine).await;
@@ -58,7 +58,9 @@ impl Engine {
         }
         self.observer.reported(&stored.key(), status, before);
         if before.is_none_or(|before| before.state != status.state) {
-            let change = status.history.unfinished().unwrap_or(status.history.latest());
+            // A commit that has finished is not the reason for a later state.
+            let ended = before.and_then(|it| it.history.unfinished());
+            let change = &status.history.unfinished().or(ended).cloned().unwrap_or_default();
             tracing::info!(rollout = %stored.key(), state = %status.state, revision = change.revision, "{}", status.message);
             events.entered(&stored, change, status).await;
         }

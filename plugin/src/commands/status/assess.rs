@@ -134,6 +134,7 @@ fn add_change(entry: &mut Entry, stored: &Object, status: Option<&RolloutStatus>
         attribution: unfinished.cloned().unwrap_or(newest),
         is_revertible: history.is_some_and(|it| it.revertible().is_some()),
         rolling_since: underway.and_then(|it| it.rolling_since),
+        is_over: history.is_some() && unfinished.is_none(),
         is_first: underway.is_some_and(|it| it.first),
     };
     entry.commits = entry.change.attribution.commits.clone();

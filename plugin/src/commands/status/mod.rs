@@ -146,15 +146,16 @@ impl Status {
         ui: &Ui,
     ) -> Result<Outcome> {
         let Verdict { fate, summary, .. } = verdict.unwrap_or(Verdict::new(Fate::Pending, "nothing is known"));
-        let report = gather(query).await?;
+        let report = match gather(query).await {
+            Err(_) if fate != Fate::Success => None,
+            read => Some(read?),
+        };
         // A pipeline must not pass for having looked in the wrong place.
-        if fate == Fate::Success && report.entries().next().is_none() {
+        if fate == Fate::Success && report.iter().flat_map(Report::entries).next().is_none() {
             return Err(scope::no_such_cluster(query.name.unwrap_or("to wait for"), query.namespace));
         }
-        if self.watch {
-            screen.update(Some(report))?
-        } else {
-            screen.print(&report)?
+        if let Some(report) = report {
+            if self.watch { screen.update(Some(report))? } else { screen.print(&report)? }
         }
         match fate {
             Fate::Success => ui.note(Text::new(Tone::Good, summary).into()),

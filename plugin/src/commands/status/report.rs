@@ -119,6 +119,8 @@ pub struct Change {
     /// Whether reverting it is a way out.
     pub is_revertible: bool,
     pub rolling_since: Option<Timestamp>,
+    /// Whether it has finished, so that whatever happens now began after it.
+    pub is_over: bool,
     /// Whether it makes the cluster.
     pub is_first: bool,
 }

@@ -54,7 +54,7 @@ fn shown(entry: Entry, view: View) -> String {
 
 fn change(subject: &str, rolling_since: Option<Timestamp>) -> Change {
     let attribution = Attribution::new(vec![Commit::new(COMMIT, subject, "Operator", false)], COMMIT);
-    Change { attribution, is_revertible: true, rolling_since, is_first: false }
+    Change { attribution, is_revertible: true, rolling_since, is_over: false, is_first: false }
 }
 
 fn key(kind: &str, name: &str) -> Key {
@@ -202,7 +202,11 @@ fn in_state(state: State) -> Entry {
             Entry { notices: vec![notice.clone()], ..halted(&notice.to_string()) }
         }
         State::Suspended => asking("suspended by admin (incident 7)"),
-        State::Paused => Entry { paused: true, ..halted("the Cluster is paused") },
+        State::Paused => Entry {
+            paused: true,
+            change: Change { is_over: true, ..change("Upgrade", None) },
+            ..halted("the Cluster is paused")
+        },
         State::Deleting => halted("the Cluster is being deleted"),
         State::NeedsResume => asking("at first sight, Git would replace machines"),
         State::Vanished => {

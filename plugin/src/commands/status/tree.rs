@@ -46,17 +46,20 @@ fn tree(kind: &str, entry: &Entry, report: &Report, view: View) -> Node {
         .with(entry.recent.iter().map(describe::recent))
 }
 
-fn origin(entry: &Entry) -> Vec<Text> {
+fn origin(entry: &Entry) -> Vec<Node> {
     let later = entry.later_commits.iter().map(|commit| describe::commit("Later commit", commit));
     let commits = Vec::from_iter(describe::attribution(&entry.change.attribution).into_iter().chain(later));
     let text = match (entry.managed_by, &entry.source) {
-        _ if !commits.is_empty() => return commits,
+        _ if !commits.is_empty() && entry.change.is_over && !entry.is_ready() => {
+            return vec![Node::from(Text::new(Tone::Quiet, "its last change had finished before this")).with(commits)];
+        }
+        _ if !commits.is_empty() => return commits.into_iter().map(Node::from).collect(),
         (ManagedBy::None, None) => "unmanaged: capx has no manifests to compare it with".to_owned(),
         (ManagedBy::None, Some(source)) => format!("its source was {source}"),
         (ManagedBy::Apply, _) => "managed by `kubectl capx apply`; `plan` compares it with your files".to_owned(),
         (ManagedBy::Rollout, _) => "managed through its ClusterRollout".to_owned(),
     };
-    vec![Text::new(Tone::Quiet, text)]
+    vec![Text::new(Tone::Quiet, text).into()]
 }
 
 pub fn is_about_bastion(step: &Step) -> bool {
