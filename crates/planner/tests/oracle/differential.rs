@@ -66,7 +66,9 @@ fn generated_edits_agree_with_upstream() {
     let (mut questions, mut answers) =
         (oracle.stdin.take().unwrap(), BufReader::new(oracle.stdout.take().unwrap()).lines());
     let (mut tally, mut disputes) = (BTreeMap::new(), Vec::new());
-    for seed in seeds.clone() {
+    // A block without its end, and a value that capx cannot evaluate for a place that is missing.
+    let rare = [967, 978, 10_349].into_iter().filter(|seed| number("CAPX_SEED").is_none() && *seed >= seeds.end);
+    for seed in seeds.clone().chain(rare) {
         let (mut random, has_class) = (Random(seed), seed % 4 != 0);
         let [before, after] = if has_class { classes::edit(&mut random) } else { plain::edit(&mut random) };
         let question = json!({"before": before, "after": after});

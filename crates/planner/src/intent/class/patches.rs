@@ -69,7 +69,19 @@ impl Patched {
     }
 
     fn run(&mut self, operation: Operation<'_>, variables: &Value, is_lenient: bool) -> Result<(), Stop> {
-        let value = value_of(operation, variables)?;
+        match value_of(operation, variables) {
+            // Whatever the value is, it needs a place.
+            Err(Stop::Opaque(why)) if self.hides(&operation.field()).is_none() => {
+                let before = self.object.clone();
+                let placed = self.write(operation, Value::Null, is_lenient);
+                self.object = before;
+                placed.and(Err(Stop::Opaque(why)))
+            }
+            value => self.write(operation, value?, is_lenient),
+        }
+    }
+
+    fn write(&mut self, operation: Operation<'_>, value: Value, is_lenient: bool) -> Result<(), Stop> {
         if let Some(why) = self.opaque.first().and_then(|_| self.hides(&operation.field())).cloned() {
             let inputs = json!([operation.body["op"], operation.pointer(), value]);
             self.opaque.push(Opaque { field: operation.field(), inputs, why });

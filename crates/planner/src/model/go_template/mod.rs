@@ -9,7 +9,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 
 use gotmpl::TemplateError;
-use gotmpl::parse::Parser;
+use gotmpl::parse::{Node, Parser};
 use serde_json::Value;
 
 use super::memo::Memo;
@@ -53,6 +53,10 @@ impl Template {
             Ok(trees) => trees,
             Err(error) => return Self { parsed: Err(Failure::Invalid(error.to_string())), reads: Vec::new() },
         };
+        if !is_balanced(text) {
+            let problem = "an if, range, with or define lacks its {{ end }}, or has one too many";
+            return Self { parsed: Err(Failure::Invalid(problem.into())), reads: Vec::new() };
+        }
         let (mut survey, mut template) = (Survey::default(), FUNCTIONS.clone());
         survey.prepare(&mut root, true);
         for mut definition in definitions {
@@ -93,6 +97,13 @@ impl Template {
         })?;
         Ok(output.0)
     }
+}
+
+/// The parser lets a block run to the end of the text, and Go's does not. Text that is added must land outside all.
+fn is_balanced(text: &str) -> bool {
+    const LAST: char = '\u{e000}';
+    let Ok((root, _)) = Parser::new(&format!("{text}{LAST}"), "{{", "}}").and_then(Parser::parse) else { return false };
+    matches!(root.nodes.last(), Some(Node::Text(last)) if last.text.ends_with(LAST))
 }
 
 /// `None` where the template fails, or needs what capx lacks.
