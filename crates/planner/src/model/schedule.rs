@@ -145,7 +145,7 @@ impl FromStr for Freeze {
 
     fn from_str(text: &str) -> Result<Self, String> {
         let parts = FREEZE.captures(text).ok_or("it is not two dates and a zone")?;
-        let date = |text: &str| Date::strptime("%Y-%m-%d", text).map_err(|_| format!("{text} is no date"));
+        let date = |text: &str| Date::strptime("%Y-%m-%d", text).map_err(|_| format!("{text} is not a date"));
         let (first, last) = (date(&parts[1])?, date(parts.get(2).map_or(&parts[1], |it| it.as_str()))?);
         let (end, zone) = (last.tomorrow().unwrap_or(last), zone(&parts[3])?);
         Interval::between(first.into(), end.into(), &zone).map(Self).ok_or_else(|| "it ends before it begins".into())

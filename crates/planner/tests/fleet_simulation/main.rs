@@ -222,7 +222,7 @@ impl Simulation {
 
     /// The operator answers each question. Nothing else may be needed.
     fn converge(&mut self) -> Verdict {
-        for _ in 0..if self.has_policies { 120 } else { 40 } {
+        for round in 0..if self.has_policies { 120 } else { 40 } {
             self.settle()?;
             if self.controller.statuses.values().all(|status| status.state == State::Ready) {
                 return Ok(());
@@ -236,6 +236,15 @@ impl Simulation {
                 }
                 continue;
             }
+            // A cluster that is stalled can also wait, for the very change that frees it.
+            if self.has_policies && round % 10 == 9 {
+                (0..3).for_each(|cluster| self.approve(cluster, false));
+                self.settle()?;
+                self.sleep();
+            }
+            if round == 10 {
+                self.follow_advice_on_versions();
+            }
             for cluster in 0..3 {
                 self.resume(cluster);
                 self.ticks(cluster, 6);
@@ -244,6 +253,18 @@ impl Simulation {
         }
         let stuck = self.controller.statuses.iter().find(|(_, status)| status.state != State::Ready);
         require(false, "convergence", stuck.map(|(key, it)| format!("{key}: {}", it.message)).unwrap_or_default())
+    }
+
+    /// Cluster API takes no version while a topology's upgrade is stuck, and the refusal names the one to go back to.
+    fn follow_advice_on_versions(&mut self) {
+        let advised = self.controller.statuses.iter().find_map(|(key, status)| {
+            let (_, rest) = status.message.split_once("go back to v1.30.")?;
+            Some((capx::index(key), rest.split(' ').next()?.parse().ok()?))
+        });
+        if let Some((cluster, patch)) = advised {
+            self.git[cluster].patch = patch;
+            self.commit();
+        }
     }
 
     fn run(&mut self) -> Verdict {
@@ -313,9 +334,12 @@ fn each_policy_is_missed_when_it_is_overlooked() {
 #[test]
 fn rare_interleavings_break_no_rule() {
     // A slip in a renamed pool; a canary whose rollout is gone for good; a slip that hides a pool's waiting edit.
-    for seed in [20675, 22771, 72556] {
+    // Last, a later version on top of a stuck upgrade.
+    for seed in [20675, 22771, 72556, 970] {
         assert_eq!(Simulation::seeded(seed, None, false).run(), Ok(()), "CAPX_SEED={seed}");
     }
+    // A stalled pool whose removal waits for approval.
+    assert_eq!(Simulation::seeded(1555, None, false).with_policies().and_then(|mut it| it.run()), Ok(()));
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn a_cluster_waits_for_earlier_waves_and_for_a_free_turn() {
         ([idle, rolling, pending], None, None),
         ([idle, rolling, pending], Some(2), None),
         ([idle, pending, pending], Some(1), None),
-        ([idle, rolling, pending], Some(1), Some("a turn, as 1 may roll at once: default/east")),
+        ([idle, rolling, pending], Some(1), Some("a turn, as only 1 may roll at once: default/east")),
     ] {
         let peers = fleet("one", activities);
         assert_eq!(wait(&peers[2], peers.iter(), limit).map(|it| it.to_string()).as_deref(), expected);

@@ -75,8 +75,8 @@ fn what_cannot_be_read_says_why() {
         ("Sat 02:00-06:00", "names no time zone"),
         ("Sat 02:00-06:00 Europe/Berlim", "Europe/Berlim is not a time zone"),
         ("Sat 02:00-06:00 Etc/Unknown", "is not a time zone"),
-        ("Sonntag 02:00-06:00 UTC", "Sonntag is no day"),
-        ("S 02:00-06:00 UTC", "S is no day"),
+        ("Sonntag 02:00-06:00 UTC", "Sonntag is not a day"),
+        ("S 02:00-06:00 UTC", "S is not a day"),
         (", 02:00-06:00 UTC", "names no day"),
         ("Sat 02:00-25:00 UTC", "25:00 is not a time of day"),
         ("Sat 2-6 UTC", "2 is not a time of day"),
@@ -89,7 +89,7 @@ fn what_cannot_be_read_says_why() {
     for (text, cause) in [
         ("2026-12-20..2027-01-04", "names no time zone"),
         ("2026-12-20..2026-01-04 UTC", "ends before it begins"),
-        ("2027-02-30 UTC", "2027-02-30 is no date"),
+        ("2027-02-30 UTC", "2027-02-30 is not a date"),
         ("20.12.2026 UTC", "not two dates"),
     ] {
         assert!(parse_list::<Freeze>(text).unwrap_err().contains(cause), "{text}");

@@ -57,15 +57,16 @@ fn of_entry(entry: &Entry, name: &str) -> Option<Advice> {
         return capx(purpose, format!("release {target} --finish"));
     };
     match state {
+        // In a stalled cluster, the change that waits may be the way out.
+        State::Stalled | State::Waiting | State::Progressing if entry.steps.iter().any(Step::needs_approval) => {
+            capx("agree to the change of NAME", format!("approve {target}"))
+        }
         State::Stalled => Some(unblock(entry).or_else(|| revert(entry, name)).unwrap_or_else(|| describe(entry))),
         State::Refused => revert(entry, name).or_else(|| capx("try a fix of NAME in a checkout", "plan -f .".into())),
         State::NeedsResume | State::Vanished => {
             capx("see what NAME would do, and run it without --dry-run to agree", format!("resume {target} --dry-run"))
         }
         State::Suspended => capx("to let NAME go on", format!("resume {target}")),
-        _ if entry.steps.iter().any(Step::needs_approval) => {
-            capx("agree to the change of NAME", format!("approve {target}"))
-        }
         State::Paused if entry.paused => {
             let command = format!("kubectl describe clusters.{} {target}", capi::CORE);
             Some(Advice { purpose: format!("see what has paused {name}"), command })

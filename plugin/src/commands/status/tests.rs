@@ -322,6 +322,7 @@ fn a_revert_is_advised_only_where_it_helps() {
     assert!(with(|it| it.change.attribution = Attribution::new(Vec::new(), "v1; rm")).starts_with("kubectl describe"));
     let blocked =
         |it: &mut Entry| it.message += ". Only deleting it frees the control plane: `kubectl delete machine m`. Risky.";
+    assert!(with(|it| it.steps.extend(in_state(State::Waiting).steps)).starts_with("kubectl capx approve"));
     assert_eq!(with(blocked), "kubectl delete machine m");
 }
 
