@@ -52,8 +52,8 @@ fn a_setting_that_cannot_be_read_is_an_error_with_an_example() {
     for (file, old, new, cause, example) in [
         ("production.yaml", "06:00 Europe/Berlin", "06:00", "names no time zone", "Sat,Sun 02:00-06:00 Europe/Berlin"),
         ("production.yaml", "04 Europe/Berlin", "04 CEST", "CEST is not a time zone", "2026-12-20..2027-01-04"),
-        ("production.yaml", "above: \"2\"", "above: 10%", "no number of machines", "\"10\""),
-        ("canary.yaml", "soak: 2h", "soak: \"2\"", "no length of time", "\"3d\""),
+        ("production.yaml", "above: \"2\"", "above: 10%", "not a number of machines", "\"10\""),
+        ("canary.yaml", "soak: 2h", "soak: \"2\"", "not a length of time", "\"3d\""),
     ] {
         let workspace = Workspace::repository("change-control");
         workspace.edit(file, old, new);

@@ -122,7 +122,7 @@ fn a_patch_that_cannot_apply_is_refused() {
     for (operation, text) in [
         ("{op: replace, path: /spec/template/spec/format, value: ignition}", "it cannot replace"),
         ("{op: add, path: /spec/template/spec/format, valueFrom: {variable: workerType}}", "workerType has no value"),
-        ("{op: add, path: /spec/template/spec/format, valueFrom: {template: '{{ if }}'}}", "no valid template"),
+        ("{op: add, path: /spec/template/spec/format, valueFrom: {template: '{{ if }}'}}", "not a valid template"),
         ("{op: add, path: /spec/template/spec/format, valueFrom: {variable: builtin.cluster.nam}}", "Did you mean"),
     ] {
         let workspace = class_cluster();

@@ -66,7 +66,7 @@ fn a_watch_in_a_pipe_prints_each_change() {
     let lists = || s.requests().iter().filter(|request| request.verb == "list").count();
     let before = lists();
     s.kubectl(&["annotate", "cluster", &s.name, "capx.dev/suspended=by hand"]).succeeds();
-    eventually("the second table", PATIENCE, || watch.log().contains("Suspended"));
+    eventually("the second table", PATIENCE, || watch.log().matches("Suspended").count() > 1);
     assert_eq!(watch.log().matches("NAME").count(), 2);
     assert!(!watch.log().contains('\x1b'));
     assert_eq!(lists(), before);
