@@ -43,7 +43,7 @@ fn an_unknown_control_plane_has_bounds_until_a_row_describes_it() {
     }
     workspace.write("capx.yaml", "kinds: [{kind: ExampleControlPlane, immutable: [spec.motd]}]");
     workspace.plan("--config capx.yaml").says("spec.motd cannot be changed (one → two)");
-    for (row, text) in [("inplace: [spec.motd]", "inPlace"), ("immutable: [motd]", "starts with `spec.`")] {
+    for (row, text) in [("inplace: [spec.motd]", "inPlace"), ("immutable: [motd]", "start it with `spec.`")] {
         workspace.write("capx.yaml", format!("kinds: [{{kind: ExampleControlPlane, {row}}}]"));
         workspace.plan("--config capx.yaml").fails_with("capx.yaml").says(text);
     }
