@@ -117,6 +117,7 @@ mod tests {
         let theirs = after(Object(json!({"spec": {"paused": true}})), &pause);
         assert_eq!(lift(&theirs), Some(annotate(keys::SUSPENDED, Value::Null)));
         let by_hand = annotate(keys::SUSPENDED, "true");
+        assert_eq!(Brake::default().patch(&by_hand, Timestamp::UNIX_EPOCH), None);
         assert!(lift(&by_hand).is_some() && lift(&Object::default()).is_none());
         assert!(has_paused(&after(by_hand, &pause)));
     }
