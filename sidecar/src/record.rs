@@ -7,7 +7,9 @@ use capx_controller::backoff::Backoff;
 use capx_controller::delivery::Source;
 use capx_controller::source_record::{KIND, SourceRecord};
 use capx_manifest::{Key, digest};
+use capx_planner::model::policy::whole_seconds;
 use capx_planner::model::rollout::GROUP;
+use capx_planner::model::value::diff;
 use capx_source::Revision;
 use jiff::Timestamp;
 use tokio::sync::{Notify, watch};
@@ -80,7 +82,7 @@ impl Recorder {
             delivery.ancestors.splice(..0, record.revision.replace(revision.id.clone()));
             delivery.ancestors.truncate(MOST_ANCESTORS);
             record.summary = Some(shorten(&revision.summary)).filter(|summary| !summary.is_empty());
-            record.synced_at = Timestamp::from_second(Timestamp::now().as_second()).ok();
+            record.synced_at = Some(whole_seconds(Timestamp::now()));
         }
         undelivered.truncate(MOST_PROBLEMS);
         (delivery.undelivered, delivery.retrying, delivery.published) = (undelivered, retrying, published);
@@ -142,10 +144,7 @@ async fn keep(api: Api, key: Key, mut stored: Option<Source>, mut saved: watch::
 }
 
 fn shorten(text: &str) -> String {
-    match text.char_indices().nth(LONGEST_MESSAGE) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
+    diff::shorten(text.to_owned(), LONGEST_MESSAGE)
 }
 
 /// A source's own name where that is a valid one, else its last words and a hash.

@@ -3,6 +3,7 @@
 
 use capx_manifest::Object;
 use capx_planner::model::notice::{Notice, Refusal};
+use capx_planner::model::policy::whole_seconds;
 use capx_planner::model::state::State;
 use capx_planner::model::step::{Step, StepStatus};
 use capx_planner::output::Plan;
@@ -148,7 +149,7 @@ impl RolloutStatus {
 
     /// Adds the conditions and the passing notices, with the times that `before` has for them.
     pub fn complete(mut self, before: Option<&Self>, passing: Vec<Notice>, now: Timestamp) -> Self {
-        let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
+        let now = whole_seconds(now);
         let earlier = before
             .filter(|before| before.observed_generation == self.observed_generation)
             .map_or(&[][..], |it| &it.recent);

@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use crate::model::bastions::Strategy;
+use crate::model::policy::whole_seconds;
 use crate::model::step::{StepKind, StepStatus};
 use crate::model::value::diff::{FieldChange, diff};
 use crate::model::value::{fields, meaning};
@@ -83,7 +84,7 @@ impl Decision {
 
 /// `git` is the object as Git states it. Not for [`Strategy::Immutable`].
 pub fn decide(site: &Site<'_>, git: &Object, now: Timestamp, stall_after: SignedDuration) -> Decision {
-    let now = Timestamp::from_second(now.as_second()).unwrap_or(now);
+    let now = whole_seconds(now);
     // Nothing has been taken away while preparing, so each turn decides afresh.
     let turn = Turn { site, git, now, stall_after, cycle: site.cycle().filter(|it| it.phase != CyclePhase::Preparing) };
     let (row, live) = (site.row, &site.live);

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::capi::CORE;
 use super::count::Count;
 use super::kinds::{self, Kind, Kinds};
+use super::policy::whole_seconds;
 use super::refs::{BOOTSTRAP, INFRASTRUCTURE};
 use super::value::diff::{FieldChange, diff};
 use super::value::meaning;
@@ -294,7 +295,7 @@ impl RolloutMark {
     const MOST_CAUSES: usize = 10;
 
     pub fn new(since: Timestamp, causes: &[FieldChange]) -> Self {
-        let since = Timestamp::from_second(since.as_second()).unwrap_or(since);
+        let since = whole_seconds(since);
         Self { since, causes: causes.iter().take(Self::MOST_CAUSES).cloned().collect() }
     }
 
