@@ -45,17 +45,32 @@ pub fn bundle(documents: &[Document], options: &BundleOptions<'_>) -> Bundle {
 ///
 /// An edit then changes every rollout of its own and later waves, so a source that applies in order does without.
 pub fn stamp_waves(rollouts: &mut [Rollout]) {
-    let mut waves: BTreeMap<i64, Vec<&Rollout>> = BTreeMap::new();
-    rollouts.iter().filter(|it| it.is_of_cluster()).for_each(|it| waves.entry(it.wave()).or_default().push(it));
-    // No one waits for the last wave.
-    waves.pop_last();
-    let stamp = |(wave, members): (i64, Vec<&Rollout>)| {
-        let tokens: Vec<String> = members.iter().map(|member| member.token()).collect();
-        WaveStamp { wave, clusters: members.len(), hash: digest(&json!(tokens))[..16].to_owned() }
-    };
-    let stamps: Vec<WaveStamp> = waves.into_iter().map(stamp).collect();
+    let stamps =
+        WaveStamps::of(rollouts.iter().filter(|it| it.is_of_cluster()).map(|it| (it.wave(), it)), Rollout::token);
     for rollout in rollouts.iter_mut().filter(|it| it.is_of_cluster()) {
-        let wave = rollout.wave();
-        rollout.spec.waves = stamps.iter().filter(|stamp| stamp.wave <= wave).cloned().collect();
+        rollout.spec.waves = stamps.for_wave(rollout.wave()).to_vec();
+    }
+}
+
+/// The stamps of a source's waves, in order.
+pub struct WaveStamps(Vec<WaveStamp>);
+
+impl WaveStamps {
+    /// `clusters` come with their waves, and `token` gives [`Rollout::token`] of each.
+    pub fn of<T>(clusters: impl IntoIterator<Item = (i64, T)>, token: impl Fn(T) -> String) -> Self {
+        let mut waves: BTreeMap<i64, Vec<T>> = BTreeMap::new();
+        clusters.into_iter().for_each(|(wave, cluster)| waves.entry(wave).or_default().push(cluster));
+        // No one waits for the last wave.
+        waves.pop_last();
+        let stamp = |(wave, members): (i64, Vec<T>)| {
+            let tokens: Vec<String> = members.into_iter().map(&token).collect();
+            WaveStamp { wave, clusters: tokens.len(), hash: digest(&json!(tokens))[..16].to_owned() }
+        };
+        Self(waves.into_iter().map(stamp).collect())
+    }
+
+    /// Those that a cluster of this wave carries.
+    pub fn for_wave(&self, wave: i64) -> &[WaveStamp] {
+        &self.0[..self.0.partition_point(|stamp| stamp.wave <= wave)]
     }
 }

@@ -167,7 +167,7 @@ impl Grouping {
     }
 
     /// The slips that could take a whole Cluster out of its source, and so have an engine prune it.
-    pub(crate) fn threats_to_clusters(&self, document: Documents<'_, '_>) -> Vec<Finding> {
+    pub fn threats_to_clusters(&self, document: Documents<'_, '_>) -> Vec<Finding> {
         // A slip in a Cluster's name or namespace leaves it without pools, and them without a Cluster.
         let may_be_misnamed = |group: &usize| {
             let members = self.members(*group, document);

@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashMap};
 
 use capx_manifest::{Document, Object};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::bundle::{bundle, stamp_waves};
 use super::grouping::BundleOptions;
 use super::validate;
 use crate::model::finding::{Code, Finding};
-use crate::model::rollout::Rollout;
+use crate::model::rollout::{Rollout, RolloutSpec};
 use crate::model::value::strings::strings;
 use crate::model::{protect, variables};
 
@@ -51,7 +51,8 @@ pub fn wrap(documents: &[Document], options: &WrapOptions<'_>) -> Result<Wrapped
     findings.extend(validate::oversized(&rollouts, documents));
 
     let mut objects: Vec<Object> = bundle.pass_through.into_iter().map(|document| document.object).collect();
-    for index in foundations(&rollouts, &objects, options.bundle.namespace.unwrap_or("default")) {
+    let namespace = options.bundle.namespace.unwrap_or("default");
+    for index in foundations(&Vec::from_iter(&rollouts), &Vec::from_iter(&objects), namespace) {
         protect::mark(&mut objects[index]);
     }
     let mut wrappers: Vec<Object> = rollouts.iter().map(|it| wrapper(it, options.escape_variables)).collect();
@@ -65,9 +66,9 @@ pub fn wrap(documents: &[Document], options: &WrapOptions<'_>) -> Result<Wrapped
 }
 
 /// An engine decrypts only at an object's top level, so the ciphertext would reach the machines.
-fn encrypted_members(documents: &[Document], rollouts: &[Rollout]) -> Vec<Finding> {
+pub fn encrypted_members<'a>(documents: impl IntoIterator<Item = &'a Document>, rollouts: &[Rollout]) -> Vec<Finding> {
     let is_held = |object: &Object| rollouts.iter().any(|rollout| rollout.spec.objects.contains(object));
-    let encrypted = documents.iter().filter(|it| it.object.get("sops").is_some() && is_held(&it.object));
+    let encrypted = documents.into_iter().filter(|it| it.object.get("sops").is_some() && is_held(&it.object));
     let finding = |document| {
         let message = "it is encrypted with SOPS, and nothing decrypts it inside a ClusterRollout";
         Finding::error(Code::SopsInHash, document, "sops", message.into(), validate::MOVE_TO_SECRET.into())
@@ -76,7 +77,7 @@ fn encrypted_members(documents: &[Document], rollouts: &[Rollout]) -> Vec<Findin
 }
 
 /// Flux reads `substitute: disabled` only on the wrapper. Where it cannot stand there, escaping does its work.
-fn wrapper(rollout: &Rollout, escape_variables: bool) -> Object {
+pub fn wrapper(rollout: &Rollout, escape_variables: bool) -> Object {
     let mut wrapper = rollout.to_object();
     let (exempt, others): (Vec<&Object>, Vec<&Object>) =
         rollout.spec.objects.iter().partition(|object| variables::is_exempt(object));
@@ -102,10 +103,23 @@ fn credential_name(object: &Object) -> Option<&str> {
         .then(|| object.str("spec.target.name").unwrap_or(object.name()))
 }
 
+/// [`foundations`] looks at no other object.
+pub fn may_be_foundation(object: &Object) -> bool {
+    credential_name(object).is_some() || object.is("", "Namespace")
+}
+
+/// All that [`foundations`] reads of a rollout, in a fraction of the memory: its name, and the strings of its objects.
+pub fn stand_in(rollout: &Rollout) -> Rollout {
+    let mentions = rollout.spec.objects.iter().flat_map(|object| strings("spec", &object.0["spec"]));
+    let objects = vec![Object(json!({"spec": BTreeSet::from_iter(mentions.map(|(_, text)| text))}))];
+    let spec = RolloutSpec { objects, ..RolloutSpec::default() };
+    Rollout { namespace: rollout.namespace.clone(), name: rollout.name.clone(), spec, ..Rollout::default() }
+}
+
 /// The positions of the Namespaces and credentials that the rollouts' clusters stand on.
 ///
 /// Providers and class variables name credentials in too many shapes to list, so any mention of the name counts.
-fn foundations<'a>(rollouts: &'a [Rollout], objects: &'a [Object], default: &'a str) -> BTreeSet<usize> {
+pub fn foundations<'a>(rollouts: &[&'a Rollout], objects: &[&'a Object], default: &'a str) -> BTreeSet<usize> {
     let or_default = |namespace: &'a str| if namespace.is_empty() { default } else { namespace };
     let mut credentials: HashMap<&str, Vec<usize>> = HashMap::new();
     for (index, object) in objects.iter().enumerate() {
@@ -121,21 +135,21 @@ fn foundations<'a>(rollouts: &'a [Rollout], objects: &'a [Object], default: &'a 
         let by_convention = CLUSTER_SECRETS.iter().flat_map(|suffix| named(&format!("{}-{suffix}", rollout.name)));
         let candidates = rollout.spec.objects.iter().flat_map(mentioned).chain(by_convention);
         queue.extend(candidates.filter(|index| {
-            is_identity(&objects[*index]) || or_default(objects[*index].namespace()) == or_default(&rollout.namespace)
+            is_identity(objects[*index]) || or_default(objects[*index].namespace()) == or_default(&rollout.namespace)
         }));
     }
     let mut found = BTreeSet::new();
     while let Some(index) = queue.pop() {
         // An identity's Secret lies in a namespace of the provider's choosing.
-        if found.insert(index) && is_identity(&objects[index]) {
-            queue.extend(mentioned(&objects[index]));
+        if found.insert(index) && is_identity(objects[index]) {
+            queue.extend(mentioned(objects[index]));
         }
     }
     let of_credentials = found.iter().map(|index| objects[*index].namespace());
     let namespaces: BTreeSet<&str> =
         rollouts.iter().map(|it| or_default(&it.namespace)).chain(of_credentials).collect();
     let is_needed = |object: &Object| object.is("", "Namespace") && namespaces.contains(object.name());
-    found.extend((0..objects.len()).filter(|index| is_needed(&objects[*index])));
+    found.extend((0..objects.len()).filter(|index| is_needed(objects[*index])));
     found
 }
 
