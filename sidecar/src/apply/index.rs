@@ -1,12 +1,10 @@
 //! What a source asks for, kept up to date at a cost that follows the size of a commit.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use anyhow::Context;
-use capx_manifest::{Document, Key, Origin, SkipReason};
+use capx_manifest::{Document, Key, Origin};
 use capx_planner::intent::grouping::{BundleOptions, Documents, Grouping, goes_with_cluster};
-use capx_planner::intent::partition::Outline;
 use capx_planner::intent::validate;
 use capx_planner::model::finding::Finding;
 use capx_planner::model::rollout::{self, Rollout};
@@ -14,21 +12,11 @@ use capx_planner::model::seal::content_hash;
 use capx_source::{Cache, Update};
 
 use super::desired::{Desired, Stage, WantedObject, WantedRollout};
-use crate::source::{Compile, Scope};
-
-/// A document, for as long as its file is unchanged: the file's serial number and the position in it.
-type Mark = (u64, usize);
-
-struct IndexedFile {
-    serial: u64,
-    outlines: Vec<Outline>,
-    is_foreign: bool,
-}
+use crate::source::{Compile, Mark, Outlines, Scope};
 
 pub struct Index {
     scope: Scope,
-    files: BTreeMap<Arc<str>, IndexedFile>,
-    next_serial: u64,
+    files: Outlines,
     /// Of the outlines of `files`, in order. Most commits change none of them.
     grouping: Option<(Grouping, Arc<HashSet<Key>>)>,
     /// By the marks of their inputs.
@@ -38,74 +26,37 @@ pub struct Index {
 
 impl Index {
     pub fn new(scope: Scope) -> Self {
-        Self {
-            scope,
-            files: BTreeMap::new(),
-            next_serial: 0,
-            grouping: None,
-            rollouts: HashMap::new(),
-            objects: HashMap::new(),
-        }
-    }
-
-    /// Gives the documents of the changed files, by serial number.
-    fn absorb(&mut self, files: &Cache, update: Update, options: &BundleOptions<'_>) -> HashMap<u64, Vec<Document>> {
-        let present: HashSet<&Arc<str>> = files.paths().collect();
-        if self.files.extract_if(.., |path, _| !present.contains(path)).count() > 0 {
-            self.grouping = None;
-        }
-        let mut parsed = HashMap::new();
-        for file in update.changed {
-            file.skipped.iter().for_each(|it| tracing::info!(file = %it.origin, "skipped: {}", it.reason));
-            let outlines: Vec<Outline> = file.documents.iter().map(|it| options.outline(&it.object)).collect();
-            if self.files.get(&file.path).is_none_or(|known| known.outlines != outlines) {
-                self.grouping = None;
-            }
-            self.next_serial += 1;
-            let is_foreign = file.skipped.iter().any(|it| it.reason == SkipReason::NotAManifest);
-            self.files.insert(file.path, IndexedFile { serial: self.next_serial, outlines, is_foreign });
-            parsed.insert(self.next_serial, file.documents);
-        }
-        parsed
+        Self { scope, files: Outlines::default(), grouping: None, rollouts: HashMap::new(), objects: HashMap::new() }
     }
 
     fn rebuild(&mut self, files: &Cache, update: Update, options: &BundleOptions<'_>) -> anyhow::Result<Desired> {
-        let mut parsed = self.absorb(files, update, options);
-        let (marks, outlines): (Vec<Mark>, Vec<&Outline>) = self
-            .files
-            .values()
-            .flat_map(|file| file.outlines.iter().enumerate().map(|(at, outline)| ((file.serial, at), outline)))
-            .unzip();
-        let (grouping, cluster_parts) = self.grouping.take().unwrap_or_else(|| {
+        let mut contents = self.files.absorb(files, update, options);
+        let (grouping, cluster_parts) = self.grouping.take().filter(|_| !contents.is_reshaped).unwrap_or_else(|| {
+            let outlines = &contents.outlines;
             let keys = outlines.iter().map(|it| &it.key).filter(|key| goes_with_cluster(key));
-            (Grouping::of(&outlines), Arc::new(keys.cloned().collect()))
+            (Grouping::of(outlines), Arc::new(keys.cloned().collect()))
         });
         let (parts, groups) = (&grouping.parts, 0..grouping.parts.groups.len());
-        let signatures: Vec<Vec<Mark>> =
-            groups.clone().map(|group| grouping.inputs(group).map(|at| marks[at]).collect()).collect();
+        let signatures = contents.signatures(&grouping);
 
         let stale: Vec<usize> = groups.filter(|group| !self.rollouts.contains_key(&signatures[*group])).collect();
-        let stale_objects = parts.pass_through.iter().copied().filter(|at| !self.objects.contains_key(&marks[*at]));
-        let needed: BTreeSet<usize> = (stale.iter().flat_map(|group| grouping.inputs(*group)))
+        let stale_objects =
+            parts.pass_through.iter().copied().filter(|at| !self.objects.contains_key(&contents.marks[*at]));
+        let needed: Vec<usize> = (stale.iter().flat_map(|group| grouping.inputs(*group)))
             .chain(stale_objects)
             .chain(grouping.slip_positions())
             .collect();
-        let unread: BTreeSet<u64> =
-            needed.iter().map(|at| marks[*at].0).filter(|it| !parsed.contains_key(it)).collect();
-        let serial = |path: &str| self.files.get(path).map_or(0, |file| file.serial);
-        let reread = files.read_where(|path| unread.contains(&serial(path)))?.files;
-        parsed.extend(reread.into_iter().map(|file| (serial(&file.path), file.documents)));
-        let find = |at: usize| {
-            let found = parsed.get(&marks[at].0).and_then(|documents| documents.get(marks[at].1));
-            Ok((at, found.with_context(|| format!("{} was not found again in its file", outlines[at].key))?))
-        };
-        let documents: HashMap<usize, &Document> = needed.into_iter().map(find).collect::<anyhow::Result<_>>()?;
-        let document = |at: usize| documents[&at];
+        contents.load(needed)?;
+        let (marks, outlines) = (&contents.marks, &contents.outlines);
+        let document = |at: usize| contents.document(at);
 
         let mut known = std::mem::take(&mut self.rollouts);
         // One at a time: a whole fleet's rollouts would be held parsed a second time.
         for (group, rollout) in stale.into_iter().flat_map(|group| grouping.rollouts([group], &document, options)) {
-            known.insert(signatures[group].clone(), Arc::new(self.wanted(&grouping, group, &rollout, &document)));
+            known.insert(
+                signatures[group].clone(),
+                Arc::new(Self::wanted(&self.scope, &grouping, group, &rollout, &document)),
+            );
         }
         let rollouts: Vec<_> = signatures.iter().filter_map(|signature| known.remove_entry(signature)).collect();
         let object = |at: &usize| {
@@ -127,17 +78,23 @@ impl Index {
             slips: grouping.slips(&document).iter().map(Finding::to_string).collect(),
             traces: traces.map(|(cluster, slip)| (rollout::key_for(&cluster), slip.to_string())).collect(),
             parts: cluster_parts.clone(),
-            foreign_files: self.files.iter().filter(|(_, it)| it.is_foreign).map(|(it, _)| it.to_string()).collect(),
+            foreign_files: contents.foreign_files().map(ToString::to_string).collect(),
         };
         (self.rollouts, self.objects) = (rollouts.into_iter().collect(), objects.into_iter().collect());
         self.grouping = Some((grouping, cluster_parts));
         Ok(desired)
     }
 
-    fn wanted(&self, grouping: &Grouping, group: usize, rollout: &Rollout, document: Documents) -> WantedRollout {
+    fn wanted(
+        scope: &Scope,
+        grouping: &Grouping,
+        group: usize,
+        rollout: &Rollout,
+        document: Documents,
+    ) -> WantedRollout {
         let subject = document(grouping.parts.groups[group].subject);
         let findings = grouping.findings(group, &rollout.namespace, document).into_iter().filter(Finding::is_error);
-        let outside = self.scope.only_namespace.as_ref().filter(|only| **only != rollout.namespace);
+        let outside = scope.only_namespace.as_ref().filter(|only| **only != rollout.namespace);
         let obstacle = match outside {
             Some(only) => Some(outside_namespace(&subject.origin, &subject.object.key(), only)),
             None => validate::size(rollout, subject).map(|finding| finding.to_string()),
@@ -172,6 +129,8 @@ impl Compile for Index {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeMap;
+
     use capx_planner::intent::bundle::bundle;
     use capx_source::{Archive, Options};
 

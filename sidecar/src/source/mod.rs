@@ -2,6 +2,7 @@
 
 mod follower;
 mod origin;
+mod outlines;
 mod reader;
 
 use std::sync::Arc;
@@ -16,6 +17,7 @@ use tokio::time::Instant;
 use crate::args::Args;
 pub use follower::Follower;
 pub use origin::{FluxSource, Origin};
+pub use outlines::{Contents, Mark, Outlines};
 
 /// Turns a source's files into what is delivered.
 pub trait Compile: Send + 'static {
