@@ -71,7 +71,7 @@ impl Delivery {
             }
             Some((target, url)) => {
                 let artifacts = ArtifactStore::open(state.join("artifacts")).with_context(unusable)?;
-                let packer = Packer { scope: scope.clone(), path: args.path.clone(), artifacts: artifacts.clone() };
+                let packer = Packer::new(scope.clone(), &args.path, artifacts.clone());
                 let target = target.or_namespace(flux.as_ref().map_or(home, |source| &source.namespace));
                 let publisher = Publisher {
                     target,

@@ -10,12 +10,18 @@ use capx_planner::model::rollout::Rollout;
 use capx_planner::model::{capi, keys, protect};
 use serde_json::Value;
 
-use super::package::Inventory;
+use super::inventory::Inventory;
 
 /// The objects that Flux would prune if it had applied them. It may have, from another source than the last archive.
 pub fn leaving<'a>(before: &'a Inventory, after: &'a Inventory) -> BTreeSet<&'a Key> {
     let templates = before.plain.difference(&after.plain).filter(|key| key.kind.ends_with("Template"));
     after.wrapped.iter().chain(templates).collect()
+}
+
+/// Those of [`leaving`] that `before` did not hide from Flux already.
+pub fn newly_leaving<'a>(before: &'a Inventory, after: &'a Inventory) -> BTreeSet<&'a Key> {
+    let is_needed = |key: &&Key| key.kind.ends_with("Template") || after.wrapped.contains(key);
+    after.wrapped.difference(&before.wrapped).chain(before.plain.difference(&after.plain).filter(is_needed)).collect()
 }
 
 /// The Clusters that Flux would start to apply itself.
@@ -99,5 +105,18 @@ mod tests {
         let after = Inventory { wrapped: keys(&["New"]), plain: keys(&[]), ..Inventory::default() };
         let kinds: Vec<&str> = leaving(&before, &after).into_iter().map(|key| key.kind.as_str()).collect();
         assert_eq!(kinds, ["MachineTemplate", "New"]);
+    }
+
+    #[test]
+    fn only_what_an_archive_takes_from_flux_leaves_newly() {
+        let keys =
+            |kinds: &[&str]| BTreeSet::from_iter(kinds.iter().map(|kind| Key::new("example.io", kind, "ns", "a")));
+        let inventory =
+            |wrapped, plain| Inventory { wrapped: keys(wrapped), plain: keys(plain), ..Inventory::default() };
+        let before = inventory(&["Old", "Shared"], &["ConfigMap", "MachineTemplate", "Selected", "Shared"]);
+        let after = inventory(&["Added", "Old", "Selected", "Shared"], &[]);
+        let expected = keys(&["Added", "MachineTemplate", "Selected", "Shared"]);
+        assert_eq!(newly_leaving(&before, &after), expected.iter().collect());
+        assert_eq!(newly_leaving(&after, &after), BTreeSet::new());
     }
 }

@@ -3,14 +3,17 @@
 mod artifact_store;
 mod consumers;
 mod handover;
+mod inventory;
 mod package;
+mod rewrap;
 
 use capx_controller::backoff::Backoff;
-use capx_controller::{Api, Error, Previews, Reader};
+use capx_controller::{Api, Error, Previews, Reader, Resource};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{anyhow, bail};
-use capx_manifest::Object;
+use capx_manifest::{Key, Object};
 use capx_planner::model::observed::Observed;
 use capx_source::Revision;
 use futures::{StreamExt, TryStreamExt, stream};
@@ -23,8 +26,8 @@ use crate::flux;
 use crate::record::{Recorder, Synced};
 use crate::source::{Failure, Reading, Scope};
 pub use artifact_store::ArtifactStore;
-use consumers::Editors;
-use package::Inventory;
+use consumers::Kustomizations;
+use inventory::Inventory;
 pub use package::{Package, Packer};
 
 /// The first step of an archive's URL.
@@ -49,10 +52,17 @@ pub struct Publisher {
 /// What this process knows of the artifact's past.
 #[derive(Default)]
 struct History {
-    /// The inventory of the last publication that succeeded.
-    published: Option<Inventory>,
+    /// The last publication that succeeded.
+    published: Option<Publication>,
     /// The artifact's digest, and when it was first seen.
     sighting: Option<(String, Instant)>,
+}
+
+struct Publication {
+    digest: String,
+    inventory: Arc<Inventory>,
+    /// Whether Flux had stopped applying the clusters itself. Then it makes nothing more that needs protection.
+    is_handed_over: bool,
 }
 
 impl History {
@@ -68,14 +78,12 @@ impl Publisher {
     pub async fn run(&self, api: &Api, recorder: Recorder, readings: watch::Receiver<Reading<Package>>) {
         let (sender, mut seen) = watch::channel(Ok(None));
         let watching = self.target.watch(api.client(), |object| drop(sender.send_replace(object)));
-        let (of_editors, mut editors) = watch::channel(None);
-        let tell = |found: &Editors| {
-            _ = of_editors.send_if_modified(|known| known.replace(found.clone()).as_ref() != Some(found))
-        };
+        let (of_kustomizations, mut kustomizations) = watch::channel(Kustomizations::Unlisted);
+        let tell = |found| drop(of_kustomizations.send_replace(found));
         let namespace = self.scope.only_namespace.as_ref().map(|_| self.target.namespace.as_str());
         let working = async {
-            _ = (seen.changed().await, editors.changed().await);
-            self.work(api, recorder, readings, seen, editors).await;
+            _ = (seen.changed().await, kustomizations.changed().await);
+            self.work(api, recorder, readings, seen, kustomizations).await;
         };
         tokio::join!(watching, consumers::watch(api.client(), namespace, tell), working);
     }
@@ -86,23 +94,23 @@ impl Publisher {
         mut recorder: Recorder,
         mut readings: watch::Receiver<Reading<Package>>,
         mut seen: watch::Receiver<Seen>,
-        mut editors: watch::Receiver<Option<Editors>>,
+        mut kustomizations: watch::Receiver<Kustomizations>,
     ) {
         let (mut history, mut failures) = (History::default(), 0_u32);
         loop {
             let (mut reading, live) = (readings.borrow_and_update().clone(), seen.borrow_and_update().clone());
             let mut retry = None;
             let (sources, known) =
-                (Vec::from_iter(self.source.iter().chain([&self.target])), editors.borrow_and_update().clone());
-            let objection = reading.good.as_ref().zip(known).and_then(|((revision, package), editors)| {
-                let cause = consumers::objection(&editors, &sources, &self.path, &package.inventory)?;
+                (Vec::from_iter(self.source.iter().chain([&self.target])), kustomizations.borrow_and_update().clone());
+            let objection = reading.good.as_ref().and_then(|(revision, package)| {
+                let cause = consumers::objection(&known, &sources, &self.path, &package.inventory)?;
                 Some(Failure { revision: Some(revision.id.clone()), message: format!("not published: {cause}") })
             });
             if let Some(objection) = objection {
                 tracing::error!("{}", objection.message);
                 reading.failure.get_or_insert(objection);
             } else if let Some((revision, package)) = &reading.good {
-                match self.publish(api, revision, package, reading.as_of, live, &mut history).await {
+                match self.publish(api, (revision, package), reading.as_of, live, &known, &mut history).await {
                     Ok(false) => self.poke.notify_one(),
                     Ok(true) => {
                         failures = 0;
@@ -124,7 +132,7 @@ impl Publisher {
             tokio::select! {
                 Ok(()) = readings.changed() => failures = 0,
                 Ok(()) = seen.changed() => {}
-                Ok(()) = editors.changed() => {}
+                Ok(()) = kustomizations.changed() => {}
                 () = tokio::time::sleep_until(retry.unwrap_or_else(Instant::now)), if retry.is_some() => {}
             }
         }
@@ -134,10 +142,10 @@ impl Publisher {
     async fn publish(
         &self,
         api: &Api,
-        revision: &Revision,
-        package: &Package,
+        (revision, package): (&Revision, &Package),
         as_of: Option<Instant>,
         live: Seen,
+        kustomizations: &Kustomizations,
         history: &mut History,
     ) -> anyhow::Result<bool> {
         let is_current = |live: &Option<Object>| {
@@ -150,24 +158,36 @@ impl Publisher {
             return Ok(true);
         }
         // A kind that the catalog lacks would read as having no objects.
-        api.refresh_catalog().await?;
+        let catalog = api.refresh_catalog().await?;
         // The watch can be behind this process's own last write.
         let live = api.reread(&self.identity()).await?;
         if history.note(live.as_ref()) > as_of && !is_current(&live) {
             return Ok(false);
         }
-        let before = match history.published.clone() {
-            Some(known) => known,
-            None => self.stored_inventory(live.as_ref()).await?,
+        let before = match &history.published {
+            Some(known) => known.inventory.clone(),
+            None => Arc::new(self.stored_inventory(live.as_ref()).await?),
         };
-        self.hand_over(api, &before, &package.inventory).await?;
+        let Resource { group, kind, .. } = consumers::resource();
+        let is_handed_over = catalog.find(&group, &kind, None).is_none()
+            || !consumers::may_apply_unwrapped(kustomizations, self.source.as_ref(), &self.target, &self.path);
+        let live_digest = live.as_ref().and_then(|live| live.str("status.artifact.digest"));
+        // Looking at every object means listing the fleet.
+        let leaving = match &history.published {
+            Some(last) if last.is_handed_over && is_handed_over && live_digest == Some(&last.digest) => {
+                handover::newly_leaving(&before, &package.inventory)
+            }
+            _ => handover::leaving(&before, &package.inventory),
+        };
+        self.hand_over(api, &leaving, &handover::returning(&before, &package.inventory)).await?;
         self.artifacts.keep(&package.digest)?;
         if !is_current(&live) {
             let applied = api.apply(&self.manifest()).await?;
             api.apply_status(&self.status(&applied, revision, package)).await?;
             tracing::info!(artifact = %self.target, digest = package.digest, "published");
         }
-        history.published = Some(package.inventory.clone());
+        history.published =
+            Some(Publication { digest: package.digest.clone(), inventory: package.inventory.clone(), is_handed_over });
         Ok(true)
     }
 
@@ -184,10 +204,9 @@ impl Publisher {
         format!("{}/{}", self.url, path_of(package))
     }
 
-    async fn hand_over(&self, api: &Api, before: &Inventory, after: &Inventory) -> anyhow::Result<()> {
-        let (leaving, returning) = (handover::leaving(before, after), handover::returning(before, after));
+    async fn hand_over(&self, api: &Api, leaving: &BTreeSet<&Key>, returning: &BTreeSet<&Key>) -> anyhow::Result<()> {
         let look = |observed: &dyn Observed| {
-            (handover::unreleased(&returning, &self.scope.source, observed), handover::protections(&leaving, observed))
+            (handover::unreleased(returning, &self.scope.source, observed), handover::protections(leaving, observed))
         };
         let reader = Reader::new(api.clone(), self.scope.only_namespace.as_deref());
         let (unreleased, patches) = reader.read(Previews::Predicted, look).await?;

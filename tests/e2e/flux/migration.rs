@@ -146,3 +146,50 @@ fn a_running_cluster_moves_from_flux_to_capx_and_back() {
     assert_eq!((in_use().collect::<Vec<_>>(), living()), before);
     assert_eq!((s.machines().len(), s.bastions().len()), (4, 2));
 }
+
+#[test]
+fn each_commit_protects_all_objects_until_flux_has_moved_and_then_only_new_ones() {
+    let s = Scenario::new("fluxlater");
+    let (sources, _flux) = (Sources::start(&s), Flux::start(s.server(), &s.name).unwrap());
+    let relabel = |value: &str| {
+        s.repo.edit("Cluster", &s.name, |cluster| cluster.set_label("step", value));
+        sources.commit("GitRepository", value);
+        published(&s, "revision")
+    };
+    let mut cluster = idle_cluster(&s);
+    cluster.retain(|object| ["Cluster", "AWSCluster"].contains(&object.kind()));
+    s.repo.write_objects("cluster.yaml", &cluster);
+    let mut suspended = kustomization(&s, "GitRepository", SOURCE);
+    suspended.set("spec.suspend", true);
+    s.api().apply("operator", &suspended).unwrap();
+    let _sidecar = publisher(&s, &free_address(), &[]);
+    relabel("unapplied");
+
+    // Flux makes the cluster only after the sidecar has looked for it.
+    point_kustomization(&s, "GitRepository", SOURCE);
+    eventually("Flux to make the cluster", PATIENCE, || s.find("Cluster", &s.name).and(s.find("AWSCluster", &s.name)));
+    relabel("unmoved");
+    assert_eq!(s.get("Cluster", &s.name).annotation(PRUNE), Some("disabled"));
+
+    // Suspended, so that no ClusterRollout comes, and only publishing can list or protect anything.
+    suspended.set("spec.sourceRef", json!({"kind": "ExternalArtifact", "name": WRAPPED}));
+    s.api().apply("operator", &suspended).unwrap();
+    let lists = || s.requests().iter().filter(|it| it.verb == "list" && it.resource == "awsclusters").count();
+    let mut step = 0;
+    eventually("a commit that lists nothing", PATIENCE, || {
+        let before = lists();
+        step += 1;
+        relabel(&format!("after-{step}"));
+        lists() == before
+    });
+
+    // One that another Kustomization applied moves into the path.
+    let mut other = cluster.iter().find(|object| object.kind() == "Cluster").unwrap().clone();
+    other.set("metadata.name", "other");
+    other.set("spec", json!({"paused": true}));
+    s.repo.write_objects("other.yaml", std::slice::from_ref(&other));
+    other.set_label("kustomize.toolkit.fluxcd.io/name", "another");
+    s.api().create(&other).unwrap();
+    relabel("another");
+    assert_eq!(s.get("Cluster", "other").annotation(PRUNE), Some("disabled"));
+}
