@@ -1,4 +1,11 @@
-use std::fs;
+use std::io::Write;
+use std::net::{TcpListener, TcpStream};
+use std::os::fd::OwnedFd;
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{fs, thread};
 
 use super::*;
 
@@ -107,11 +114,47 @@ fn idle_connections_and_a_file_in_the_clones_place_block_nothing() {
     sidecar.wait_until_ready();
     s.wait_for_sync();
 
-    let idle = Vec::from_iter((0..300).map(|_| std::net::TcpStream::connect(sidecar.address()).unwrap()));
+    let idle = Vec::from_iter((0..300).map(|_| TcpStream::connect(sidecar.address()).unwrap()));
     assert_eq!(sidecar.get("/healthz").unwrap().0, 200);
     assert!(fs::read_dir(format!("/proc/{}/fd", sidecar.id())).unwrap().count() < 250);
+    commit_label(&s, "a", "crowded");
+    s.wait_for_sync();
     for mut connection in idle {
         connection.set_read_timeout(Some(PATIENCE)).unwrap();
         std::io::copy(&mut connection, &mut std::io::sink()).unwrap();
     }
+}
+
+#[test]
+fn a_server_that_trickles_is_given_up_on_until_it_recovers() {
+    let s = fleet("trickle", &["a"]);
+    let (listener, is_slow) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(AtomicBool::new(true)));
+    let url = format!("git://{}{}", listener.local_addr().unwrap(), s.repo.path().display());
+    let (trickles, repository) = (is_slow.clone(), s.repo.path().to_owned());
+    // One connection at a time, so a fetch that stayed connected would keep all later ones out.
+    thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            if trickles.load(Ordering::Relaxed) {
+                // The length of the longest line of Git's protocol, and then the line.
+                let mut bytes = "fff0".bytes().chain(std::iter::repeat(b'0'));
+                _ = bytes
+                    .try_for_each(|byte| stream.write_all(&[byte]).map(|()| thread::sleep(Duration::from_millis(50))));
+            } else {
+                let socket = || OwnedFd::from(stream.try_clone().unwrap());
+                let mut daemon = Command::new("git");
+                daemon.args(["daemon", "--inetd", "--export-all"]).arg(&repository);
+                daemon.stdin(socket()).stdout(socket()).status().unwrap();
+            }
+        }
+    });
+    let sidecar = s.sidecar(&["--repo", &url, "--git-timeout", "2s", "--interval", "200ms"]);
+    record_with(&s, "error", "did not answer within 2s");
+    eventually("three attempts", PATIENCE, || metric(&sidecar, "capx_sync_errors_total") >= 3.0);
+
+    is_slow.store(false, Ordering::Relaxed);
+    assert_eq!(record_with(&s, "revision", &s.repo.head()).get("status.error"), None);
+    eventually("no thread to wait for a deadline", PATIENCE, || {
+        let mut threads = fs::read_dir(format!("/proc/{}/task", sidecar.id())).unwrap().flatten();
+        !threads.any(|it| fs::read_to_string(it.path().join("comm")).is_ok_and(|name| name.starts_with("git-")))
+    });
 }

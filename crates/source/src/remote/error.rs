@@ -15,7 +15,9 @@ pub enum FetchError {
     CredentialFile { role: &'static str, path: PathBuf, cause: io::Error },
     #[error("cannot reach {url}: {cause}")]
     Unreachable { url: String, cause: String },
-    #[error("{url} did not answer within {timeout:?}")]
+    #[error(
+        "{url} did not answer within {timeout:?}, or not in full; check the server and the network, or allow more time"
+    )]
     Timeout { url: String, timeout: Duration },
     #[error("{url} refused access: {cause}; check the token or SSH key, and that it may read this repository")]
     Denied { url: String, cause: String },

@@ -1,9 +1,11 @@
 //! Follows a branch, tag or commit of a remote Git repository, in a bare clone of its own.
 
 mod clone;
+mod deadline;
 mod error;
 mod session;
 mod settings;
+mod stream;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -34,7 +36,7 @@ pub struct RemoteConfig {
     pub ssh_key_file: Option<PathBuf>,
     /// `~/.ssh/known_hosts` and `/etc/ssh/ssh_known_hosts` if unset. A host that is not listed is refused.
     pub known_hosts_file: Option<PathBuf>,
-    /// For a silent server, and for a whole download.
+    /// For a whole fetch, from the look-up of the host to the last byte.
     pub timeout: Duration,
 }
 
@@ -99,11 +101,17 @@ impl Remote {
     /// A listing from before a fetch may no longer be readable after it.
     pub fn fetch(&mut self) -> Result<Revision, Error> {
         let is_reused = self.clone.keep_if_sound()?;
-        match self.fetch_once() {
+        let repository = self.clone.open()?;
+        if let Some(revision) = self.pinned.and_then(|id| clone::commit(&repository, id).ok()) {
+            return Ok(revision);
+        }
+        // One session, so that a second attempt has the same deadline.
+        let session = Session::start(&self.config, self.depth)?;
+        match self.fetch_once(&session, repository) {
             Err(Error::Fetch(FetchError::Download { cause, .. })) if is_reused => {
                 tracing::warn!(url = self.display_url(), cause, "fetch failed; cloning afresh");
                 self.clone.discard()?;
-                self.fetch_once()
+                self.fetch_once(&session, self.clone.open()?)
             }
             result => result,
         }
@@ -134,27 +142,23 @@ impl Remote {
         }
     }
 
-    fn fetch_once(&mut self) -> Result<Revision, Error> {
-        let repository = self.clone.open()?;
-        if let Some(revision) = self.pinned.and_then(|id| clone::commit(&repository, id).ok()) {
-            return Ok(revision);
-        }
-        let session = Session::start(&self.config, self.depth)?;
+    fn fetch_once(&mut self, session: &Session, repository: Repository) -> Result<Revision, Error> {
         match session.fetch(&repository, Want::Reference) {
             Ok(Some(id)) => Ok(self.keep(&repository, id)?),
-            Ok(None) if is_commit_id(&self.config.reference) => self.fetch_commit(&session, &repository),
+            Ok(None) if is_commit_id(&self.config.reference) => self.fetch_commit(session, &repository),
             Ok(None) => Err(self.unknown_reference()),
             Err(error) => Err(error.into()),
         }
     }
 
     fn fetch_commit(&mut self, session: &Session, repository: &Repository) -> Result<Revision, Error> {
-        // Many servers refuse to send a commit that is not the tip of a ref.
-        if let Some(id) = self.pinned
-            && session.fetch(repository, Want::Commit(id)).is_ok()
-            && let Ok(revision) = self.keep(repository, id)
-        {
-            return Ok(revision);
+        if let Some(id) = self.pinned {
+            match session.fetch(repository, Want::Commit(id)).and_then(|_| self.keep(repository, id)) {
+                Ok(revision) => return Ok(revision),
+                Err(late @ FetchError::Timeout { .. }) => return Err(late.into()),
+                // Many servers refuse to send a commit that is not the tip of a ref.
+                Err(_) => {}
+            }
         }
         self.clone.discard()?;
         let repository = self.clone.open()?;

@@ -1,14 +1,15 @@
 //! Talking to the server.
 
 use std::fs;
-use std::time::Instant;
 
 use git2::{
     AutotagOption, Cred, CredentialType, Direction, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions,
     RemoteCallbacks, RemoteHead, RemoteRedirect, Repository,
 };
 
+use super::deadline::Deadline;
 use super::settings::{Settings, Transport};
+use super::stream::Enforcement;
 use super::{FetchError, RemoteConfig, clone};
 use crate::display_url;
 
@@ -25,7 +26,8 @@ pub(super) struct Session {
     config: RemoteConfig,
     token: Option<String>,
     depth: i32,
-    started: Instant,
+    deadline: Deadline,
+    _enforcement: Enforcement,
     _settings: Settings,
 }
 
@@ -41,11 +43,13 @@ impl Session {
             fs::File::open(path).map_err(unreadable("SSH key", path))?;
         }
         let settings = Settings::apply(config)?;
+        let deadline = Deadline::after(config.timeout);
         Ok(Self {
             config: config.clone(),
             token,
             depth: depth.try_into().unwrap_or(i32::MAX),
-            started: Instant::now(),
+            deadline,
+            _enforcement: Enforcement::of(deadline),
             _settings: settings,
         })
     }
@@ -53,11 +57,15 @@ impl Session {
     /// The id of the object that was wanted, if the remote has one.
     pub fn fetch(&self, repository: &Repository, want: Want) -> Result<Option<Oid>, FetchError> {
         let shallow = Transport::of(&self.config.url) != Transport::File && !matches!(want, Want::History);
-        match self.exchange(repository, want, shallow) {
+        let result = match self.exchange(repository, want, shallow) {
             Err(FetchError::Download { cause, .. }) if shallow && cause.contains("shallow") => {
                 self.exchange(repository, want, false)
             }
-            Err(FetchError::Download { .. } | FetchError::Unreachable { .. }) if self.is_late() => {
+            result => result,
+        };
+        match result {
+            // A connection that is cut can look like any fault, even a refused key.
+            Err(_) | Ok(None) if self.deadline.has_passed() => {
                 Err(FetchError::Timeout { url: display_url(&self.config.url), timeout: self.config.timeout })
             }
             result => result,
@@ -102,10 +110,6 @@ impl Session {
         }
     }
 
-    fn is_late(&self) -> bool {
-        self.started.elapsed() >= self.config.timeout
-    }
-
     fn callbacks(&self) -> RemoteCallbacks<'_> {
         let mut callbacks = RemoteCallbacks::new();
         let mut offered = false;
@@ -126,7 +130,8 @@ impl Session {
                 (false, _, None) => denied("it asks for credentials"),
             }
         });
-        callbacks.transfer_progress(|_| !self.is_late()).sideband_progress(|_| !self.is_late());
+        // For the work that needs no connection: a local repository, and resolving deltas.
+        callbacks.transfer_progress(|_| !self.deadline.has_passed()).sideband_progress(|_| !self.deadline.has_passed());
         callbacks
     }
 }

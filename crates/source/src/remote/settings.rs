@@ -1,4 +1,4 @@
-//! Timeouts, trusted CAs and known hosts, which libgit2 has only as settings of the whole process.
+//! Trusted CAs and known hosts, which libgit2 has only as settings of the whole process.
 
 use std::ffi::{CString, c_int};
 use std::path::{Path, PathBuf};
@@ -43,12 +43,6 @@ impl Settings {
             return Ok(Self { _home: None, _exclusive: None });
         }
         let mut loaded = NETWORK.lock().unwrap_or_else(PoisonError::into_inner);
-        let milliseconds = c_int::try_from(config.timeout.as_millis()).unwrap_or(c_int::MAX - 1) + 1;
-        // SAFETY: only connections read these, and NETWORK is held. They fail only for negative times.
-        unsafe {
-            _ = git2::opts::set_server_connect_timeout_in_milliseconds(milliseconds);
-            _ = git2::opts::set_server_timeout_in_milliseconds(milliseconds);
-        }
         let unusable = |role, path: &Path, cause| FetchError::CredentialFile { role, path: path.into(), cause };
         if let Some(path) = &config.ca_file {
             trust(path, &mut loaded).map_err(|cause| unusable("CA", path, cause))?;
@@ -103,7 +97,8 @@ fn home_with(known_hosts: &str) -> io::Result<TempDir> {
     fs::create_dir(home.path().join(".ssh"))?;
     fs::write(home.path().join(".ssh/known_hosts"), known_hosts)?;
     let path = CString::new(home.path().as_os_str().as_encoded_bytes())?;
-    // SAFETY: the option takes one C string, which libgit2 copies. The caller holds NETWORK and has initialised libgit2.
+    libgit2_sys::init();
+    // SAFETY: the option takes one C string, which libgit2 copies. The caller holds NETWORK.
     match unsafe { libgit2_sys::git_libgit2_opts(libgit2_sys::GIT_OPT_SET_HOMEDIR as c_int, path.as_ptr()) } {
         0 => Ok(home),
         _ => Err(io::Error::other("libgit2 did not take the file")),

@@ -2,6 +2,7 @@
 #![cfg(unix)]
 
 mod artifact;
+mod deadline;
 mod directory;
 mod helm;
 mod https;

@@ -14,6 +14,8 @@ use super::http::{self, Request};
 
 pub struct GitServer {
     pub port: u16,
+    /// The same, without TLS.
+    pub plain_port: u16,
     pub ca_pem: String,
     pub state: Arc<Mutex<State>>,
 }
@@ -34,7 +36,10 @@ impl GitServer {
             let stream = StreamOwned::new(ServerConnection::new(tls.clone()).unwrap(), stream);
             http::serve(stream, |request| shared.lock().unwrap().answer(request));
         });
-        Self { port, ca_pem, state }
+        let shared = state.clone();
+        let plain_port =
+            http::listen(move |stream| _ = http::serve(stream, |request| shared.lock().unwrap().answer(request)));
+        Self { port, plain_port, ca_pem, state }
     }
 
     pub fn url(&self) -> String {

@@ -1,5 +1,6 @@
 pub mod git_server;
 pub mod http;
+pub mod relay;
 pub mod sshd;
 
 use std::fmt::Debug;
