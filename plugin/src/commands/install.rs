@@ -9,11 +9,12 @@ use crate::output::Format;
 use crate::ui::Ui;
 
 const NAMESPACE: &str = "capx-system";
-const ACCOUNT: &str = include_str!("../../../deploy/account.yaml");
-const RBAC: &str = include_str!("../../../deploy/rbac.yaml");
-const PASS_THROUGH_RBAC: &str = include_str!("../../../deploy/pass-through-rbac.yaml");
-const CONTENT_RBAC: &str = include_str!("../../../deploy/content-rbac.yaml");
-const DEPLOYMENT: &str = include_str!("../../../deploy/deployment.yaml");
+// Symlinks to the top `deploy/`, which `cargo package` replaces with the files.
+const ACCOUNT: &str = include_str!("../../deploy/account.yaml");
+const RBAC: &str = include_str!("../../deploy/rbac.yaml");
+const PASS_THROUGH_RBAC: &str = include_str!("../../deploy/pass-through-rbac.yaml");
+const CONTENT_RBAC: &str = include_str!("../../deploy/content-rbac.yaml");
+const DEPLOYMENT: &str = include_str!("../../deploy/deployment.yaml");
 /// A release is built with the name of the image that it publishes.
 const RELEASED_IMAGE: Option<&str> = option_env!("CAPX_IMAGE");
 

@@ -1,0 +1,1 @@
+../../deploy/content-rbac.yaml

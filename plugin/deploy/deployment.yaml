@@ -1,0 +1,1 @@
+../../deploy/deployment.yaml

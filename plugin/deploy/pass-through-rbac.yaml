@@ -1,0 +1,1 @@
+../../deploy/pass-through-rbac.yaml
