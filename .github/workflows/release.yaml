@@ -36,8 +36,9 @@ jobs:
         run: |
           rustup toolchain install 1.95 --profile minimal
           if [[ -n $IMAGE ]]; then export CAPX_IMAGE="$IMAGE:$TAG"; fi
-          cargo +1.95 build --release --locked --package kubectl-capx --package capx-sidecar \
-            --features kubectl-capx/vendored-openssl
+          # Apart, or the plugin would get the sidecar's OpenSSL.
+          cargo +1.95 build --release --locked --package kubectl-capx
+          cargo +1.95 build --release --locked --package capx-sidecar --features vendored-openssl
       - name: Check that the tag is the workspace's version
         run: test "$(target/release/kubectl-capx --version)" = "kubectl-capx ${TAG#v}"
       - name: Pack
