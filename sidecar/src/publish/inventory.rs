@@ -17,6 +17,7 @@ pub struct Inventory {
 }
 
 /// What one object of an archive adds to its inventory.
+#[derive(PartialEq, Eq)]
 pub enum Entry {
     Plain(Key),
     Rollout { held: Vec<Key>, images: Vec<String> },

@@ -62,6 +62,6 @@ impl Compile for Packer {
             );
         }
         let archive = self.pack(text)?;
-        Ok(Package { digest: archive.digest, size: archive.bytes.len(), inventory: Arc::new(inventory), problems })
+        Ok(Package { digest: archive.digest, size: archive.bytes.len(), inventory, problems })
     }
 }

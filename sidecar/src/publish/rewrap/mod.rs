@@ -5,6 +5,7 @@ mod parts;
 mod tests;
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use anyhow::ensure;
 use capx_manifest::{Document, Key, Object};
@@ -17,7 +18,7 @@ use capx_planner::model::protect;
 use capx_planner::model::rollout::{MAX_BYTES, Rollout};
 use capx_source::{Cache, Update};
 
-use super::inventory::Inventory;
+use super::inventory::{Entry, Inventory};
 use crate::source::{Contents, Mark, Outlines};
 use parts::{PlainPart, RolloutPart, Stamping};
 
@@ -27,7 +28,7 @@ const ROLLOUTS_AT_ONCE: usize = 64;
 pub struct Manifests {
     pub text: String,
     pub rollouts: Vec<Key>,
-    pub inventory: Inventory,
+    pub inventory: Arc<Inventory>,
     pub problems: Vec<String>,
 }
 
@@ -44,6 +45,9 @@ struct Kept {
     /// By the marks of their inputs.
     rollouts: HashMap<Vec<Mark>, RolloutPart>,
     plain: HashMap<Mark, PlainPart>,
+    /// What `inventory` was made from. Most commits change none of them.
+    entries: Vec<Arc<Entry>>,
+    inventory: Arc<Inventory>,
 }
 
 impl Rewrapper {
@@ -65,11 +69,21 @@ impl Rewrapper {
         let rollouts = work.rollouts(known, is_reshaped)?;
         let pass_through = work.plain(&grouping.parts.pass_through, &mut kept.plain)?;
         let unselected = work.plain(&grouping.parts.unselected, &mut kept.plain)?;
-        let manifests = work.assemble(&pass_through, &rollouts, &unselected)?;
+        let (text, problems) = work.assemble(&pass_through, &rollouts, &unselected)?;
+
+        let entries = pass_through.iter().chain(&unselected).map(|part| &part.entry);
+        let entries: Vec<_> = entries.chain(rollouts.iter().map(|part| &part.entry)).cloned().collect();
+        let inventory = match entries == kept.entries {
+            true => kept.inventory,
+            false => Arc::new(Inventory::of(entries.iter().map(Arc::as_ref))),
+        };
+        let keys = rollouts.iter().map(|part| part.stand_in.key()).collect();
+        let manifests = Manifests { text, rollouts: keys, inventory: inventory.clone(), problems };
 
         let marks = grouping.parts.pass_through.iter().chain(&grouping.parts.unselected).map(|at| contents.marks[*at]);
         let plain = marks.zip(pass_through.into_iter().chain(unselected)).collect();
-        self.kept = Some(Kept { grouping, rollouts: signatures.into_iter().zip(rollouts).collect(), plain });
+        let rollouts = signatures.into_iter().zip(rollouts).collect();
+        self.kept = Some(Kept { grouping, rollouts, plain, entries, inventory });
         Ok(manifests)
     }
 }
@@ -131,12 +145,13 @@ impl Work<'_, '_> {
         Ok(found.into_iter().map(complete).collect())
     }
 
+    /// Gives the text, and the errors that do not stop it from being published.
     fn assemble(
         &mut self,
         pass_through: &[PlainPart],
         rollouts: &[RolloutPart],
         unselected: &[PlainPart],
-    ) -> anyhow::Result<Manifests> {
+    ) -> anyhow::Result<(String, Vec<String>)> {
         let (pass_through, unselected) = (distinct(pass_through), distinct(unselected));
         let namespace = self.options.namespace.unwrap_or("default");
         let documents: Vec<&Document> = pass_through.iter().filter_map(|part| part.document.as_ref()).collect();
@@ -168,11 +183,7 @@ impl Work<'_, '_> {
             }
         }
         unselected.iter().for_each(|part| write(&part.text, ""));
-
-        let plain = pass_through.iter().chain(&unselected).map(|part| &part.entry);
-        let inventory = Inventory::of(plain.chain(rollouts.iter().map(|part| &part.entry)));
-        let rollouts = order.iter().map(|group| rollouts[*group].stand_in.key()).collect();
-        Ok(Manifests { text, rollouts, inventory, problems })
+        Ok((text, problems))
     }
 }
 

@@ -1,5 +1,7 @@
 //! The documents of the wrapped manifests as text, each with the little that the others depend on.
 
+use std::sync::Arc;
+
 use capx_manifest::{Document, Object, to_yaml};
 use capx_planner::intent::wrap::{may_be_foundation, stand_in, wrapper};
 use capx_planner::model::protect;
@@ -19,7 +21,7 @@ pub struct RolloutPart {
     pub has_suspects: bool,
     /// Tells which credentials its cluster stands on.
     pub stand_in: Rollout,
-    pub entry: Entry,
+    pub entry: Arc<Entry>,
     pub problems: Vec<String>,
 }
 
@@ -33,7 +35,7 @@ impl RolloutPart {
             bytes: serde_json::to_vec(&rollout.spec).map_or(0, |json| json.len()),
             has_suspects: !rollout.suspects.is_empty(),
             stand_in: stand_in(rollout),
-            entry: Entry::of(&object),
+            entry: Entry::of(&object).into(),
             problems,
         }
     }
@@ -65,7 +67,7 @@ pub struct PlainPart {
     pub protected_text: Option<String>,
     /// Kept for those, and for one that is defined more than once. Parsed, it takes ten times the memory.
     pub document: Option<Document>,
-    pub entry: Entry,
+    pub entry: Arc<Entry>,
 }
 
 impl PlainPart {
@@ -77,7 +79,7 @@ impl PlainPart {
         });
         let document = (is_repeated || protected_text.is_some())
             .then(|| Document { object: object.clone(), origin: origin.without_text() });
-        Self { text: text_of(object), protected_text, document, entry: Entry::of(object) }
+        Self { text: text_of(object), protected_text, document, entry: Entry::of(object).into() }
     }
 }
 

@@ -7,7 +7,6 @@ use capx_planner::intent::wrap::{WrapOptions, wrap};
 use capx_source::{Archive, Options};
 
 use super::*;
-use crate::publish::inventory::Entry;
 
 const API: &str = "apiVersion: cluster.x-k8s.io/v1beta2";
 const INFRASTRUCTURE: &str = "apiVersion: infrastructure.cluster.x-k8s.io/v1beta2";
@@ -119,8 +118,11 @@ impl Source {
         match (found, whole) {
             (Ok(found), Ok(whole)) => {
                 assert_eq!(found.text, write_documents(&whole.objects), "{files:#?}");
-                assert_eq!(found.rollouts, Vec::from_iter(whole.rollouts.iter().map(Rollout::key)));
-                assert_eq!(found.inventory, Inventory::of(&Vec::from_iter(whole.objects.iter().map(Entry::of))));
+                assert_eq!(
+                    BTreeSet::from_iter(found.rollouts.clone()),
+                    whole.rollouts.iter().map(Rollout::key).collect()
+                );
+                assert_eq!(*found.inventory, Inventory::of(&Vec::from_iter(whole.objects.iter().map(Entry::of))));
                 assert_eq!(BTreeSet::from_iter(&found.problems), BTreeSet::from_iter(&errors(&whole.findings)));
                 Some(found)
             }
