@@ -5,7 +5,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use capx_sandbox::{Object, wait_for};
+use capx_sandbox::{Api, Object, wait_for};
+use capx_tests::Sidecar;
 
 use crate::fleet::{self, NEW_IMAGE};
 use crate::managed::Managed;
@@ -15,17 +16,27 @@ use crate::usage;
 const TEMPLATE: &str = "spec.template.spec.infrastructureRef.name";
 const AFTERMATH: Duration = Duration::from_secs(1);
 const IDLE: Duration = Duration::from_millis(250);
-const DEADLINE: Duration = Duration::from_secs(60);
+pub const DEADLINE: Duration = Duration::from_secs(60);
+
+/// Each change to an object, with the time at which a watcher such as a controller learns of it.
+pub type Updates = Receiver<(Instant, Object)>;
 
 /// The times in both fleets. They take turns, so that noise reaches them alike.
 pub fn latencies(fleets: [&Managed; 2]) -> Result<[Times; 2]> {
-    let updates = [watch_pools(fleets[0])?, watch_pools(fleets[1])?];
+    latencies_among(fleets.map(|managed| (managed, managed.clusters)))
+}
+
+/// The commits go to so many of each fleet's first clusters.
+pub fn latencies_among(fleets: [(&Managed, usize); 2]) -> Result<[Times; 2]> {
+    let pools =
+        |it: &Managed| watch(it.scenario.api(), "MachineDeployment", "cluster.x-k8s.io/v1beta2/machinedeployments");
+    let updates = [pools(fleets[0].0)?, pools(fleets[1].0)?];
     let mut runs = [Vec::new(), Vec::new()];
     for run in 0..MOST_RUNS {
-        for ((managed, updates), runs) in fleets.iter().zip(&updates).zip(&mut runs) {
-            let index = run * managed.clusters / MOST_RUNS;
+        for (((managed, among), updates), runs) in fleets.iter().zip(&updates).zip(&mut runs) {
+            let index = run * among / MOST_RUNS;
             fleet::commit_new_image(&managed.scenario.repo, index);
-            wait_until_idle(fleets)?;
+            wait_until_idle(fleets.map(|(managed, _)| &managed.sidecar))?;
             runs.push(latency(managed, updates, &fleet::name(index)).with_context(|| managed.last_words())?);
         }
     }
@@ -33,8 +44,8 @@ pub fn latencies(fleets: [&Managed; 2]) -> Result<[Times; 2]> {
 }
 
 /// So that what follows one commit, such as the search for unused copies, does not slow the next.
-fn wait_until_idle(fleets: [&Managed; 2]) -> Result<()> {
-    let used = || fleets.iter().map(|managed| usage::cpu_time(managed.sidecar.id())).sum::<Result<Duration>>();
+pub fn wait_until_idle(sidecars: [&Sidecar; 2]) -> Result<()> {
+    let used = || sidecars.iter().map(|sidecar| usage::cpu_time(sidecar.id())).sum::<Result<Duration>>();
     thread::sleep(AFTERMATH);
     wait_for("the sidecars to idle", DEADLINE, || {
         let before = used()?;
@@ -44,7 +55,7 @@ fn wait_until_idle(fleets: [&Managed; 2]) -> Result<()> {
 }
 
 /// Pools roll one at a time, so one commit brings one update until controllers have finished with it.
-fn latency(managed: &Managed, updates: &Receiver<(Instant, Object)>, cluster: &str) -> Result<Duration> {
+fn latency(managed: &Managed, updates: &Updates, cluster: &str) -> Result<Duration> {
     ensure!(updates.try_recv().is_err(), "a pool changed before the webhook was called");
     let started = Instant::now();
     managed.call_webhook()?;
@@ -56,11 +67,10 @@ fn latency(managed: &Managed, updates: &Receiver<(Instant, Object)>, cluster: &s
     Ok(ended - started)
 }
 
-/// Each change to a pool, with the time at which a watcher such as Cluster API's controller learns of it.
-fn watch_pools(managed: &Managed) -> Result<Receiver<(Instant, Object)>> {
-    let api = managed.scenario.api();
-    let page = api.request("GET", "/apis/cluster.x-k8s.io/v1beta2/machinedeployments?limit=1", None)?;
-    let events = api.watch("MachineDeployment", page.resource_version().context("a list without a version")?)?;
+/// `resource` is the kind's path below `/apis`.
+pub fn watch(api: &Api, kind: &str, resource: &str) -> Result<Updates> {
+    let page = api.request("GET", &format!("/apis/{resource}?limit=1"), None)?;
+    let events = api.watch(kind, page.resource_version().context("a list without a version")?)?;
     let (sender, updates) = mpsc::channel();
     // It ends with the server.
     thread::spawn(move || {

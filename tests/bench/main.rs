@@ -6,8 +6,10 @@ mod managed;
 mod offline;
 mod peer;
 mod product;
+mod publish;
 mod repository;
 mod rest;
+mod scale;
 mod status;
 mod table;
 mod timing;
@@ -46,6 +48,8 @@ enum Work {
     Rest,
     Status,
     Commit,
+    Publish,
+    Scale,
 }
 
 impl Args {
@@ -75,6 +79,12 @@ fn main() -> Result<()> {
     }
     let applies = measure_peer(&args, &mut table)?;
     measure_sidecar(&args, applies, &mut table)?;
+    if args.wants(&[Work::Publish]) {
+        publish::measure(args.clusters, &mut table)?;
+    }
+    if args.wants(&[Work::Scale]) {
+        scale::measure(args.clusters, &mut table)?;
+    }
     print!("{table}");
     Ok(())
 }

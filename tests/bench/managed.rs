@@ -84,7 +84,7 @@ impl Managed {
     }
 
     /// Asks the sidecar's metrics, which costs the API server nothing.
-    fn wait_for_rollouts(&mut self, series: &str) -> Result<()> {
+    pub fn wait_for_rollouts(&mut self, series: &str) -> Result<()> {
         let (mut most, mut advanced) = (0, Instant::now());
         while self.sidecar.is_running() && advanced.elapsed() < PATIENCE {
             let (_, metrics) = self.sidecar.get("/metrics").unwrap_or_default();
