@@ -73,7 +73,7 @@ fn of_subject(consent: Consent<'_>) -> Option<Halt> {
         return Some(Halt::new(State::Suspended, message));
     }
     let is_lifted = consent.intent.subject.is_some_and(|stated| consent.state.is_pause_lifted_by(stated));
-    (live.is_some_and(capi::is_paused) && !is_lifted).then(|| {
+    live.is_some_and(|live| (capi::is_paused(live) && !is_lifted) || capi::is_moving_away(live)).then(|| {
         Halt::new(
             State::Paused,
             format!("{name} is paused; capx writes nothing to it, and Cluster API remediates nothing"),

@@ -56,6 +56,12 @@ pub fn is_paused(object: &Object) -> bool {
     object.annotation(PAUSED).is_some() || (object.is(CORE, CLUSTER) && object.bool("spec.paused") == Some(true))
 }
 
+/// `clusterctl move` replaces all of an object's annotations by this one just before it deletes it, which ends a
+/// ClusterClass's pause.
+pub(crate) fn is_moving_away(object: &Object) -> bool {
+    object.annotation("clusterctl.cluster.x-k8s.io/delete-for-move").is_some()
+}
+
 pub fn is_pool(key: &Key) -> bool {
     is_dependent(key) && key.kind != HEALTH_CHECK
 }

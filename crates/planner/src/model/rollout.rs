@@ -72,7 +72,7 @@ pub struct Rollout {
     pub revision: Option<String>,
     pub suspended: Option<String>,
     pub resumed: Option<String>,
-    /// The Cluster that this rollout has managed: all that it remembers.
+    /// The Cluster that this rollout has managed, or its ClusterClass since a pause: all that it remembers.
     pub cluster_uid: Option<String>,
     /// What else in the source could be one of its pools. While one could, that pool is not deleted.
     pub suspects: Vec<Suspect>,

@@ -65,11 +65,15 @@ pub(crate) fn plan(
         reject(&mut gated, objection);
     }
     let (rollout_state, message) = summarize(&gated);
-    let cluster = state.subject.as_ref().filter(|live| live.kind() == capi::CLUSTER);
+    let cluster_uid = match state.subject.as_deref() {
+        // A ClusterClass that is deleted is created again, unless it was paused, as it is for `clusterctl move`.
+        Some(live) if live.kind() == capi::CLASS && !capi::is_paused(live) && !capi::is_moving_away(live) => None,
+        live => live.and_then(|live| live.uid()).map(str::to_owned).or(intent.rollout.cluster_uid.clone()),
+    };
     Plan {
         state: rollout_state,
         message,
-        cluster_uid: cluster.and_then(|live| live.uid()).map(str::to_owned).or(intent.rollout.cluster_uid.clone()),
+        cluster_uid,
         steps: gated.steps,
         writes: gated.writes,
         refusals: gated.refusals,

@@ -213,3 +213,27 @@ fn a_copy_into_which_the_last_release_wrote_metadata_is_kept() {
     assert_eq!(disruptions(&arrive(&mut world, &cluster)), NOTHING);
     assert_eq!(world.field("prod", CLASS), before);
 }
+
+#[test]
+fn a_class_that_is_moved_away_stays_away_and_one_that_is_deleted_comes_back() {
+    let (mut world, class, _) = created(|git| git);
+    arrive(&mut world, &class);
+    // A pause that has ended leaves no trace.
+    world.update("standard", |it| it.set_annotation(capi::PAUSED, "")).sync();
+    world.update("standard", |it| drop(it.remove_annotation(capi::PAUSED))).sync();
+    assert_eq!(written(&world.delete("standard").sync()), ["standard"]);
+
+    // clusterctl pauses the class, deletes its templates, replaces all its annotations by one, and deletes it.
+    let template = template_in_use(&world);
+    let last_mark = json!({"clusterctl.cluster.x-k8s.io/delete-for-move": ""});
+    let plans = [
+        world.update("standard", |it| it.set_annotation(capi::PAUSED, "")).delete(&template).sync(),
+        world.update("standard", |it| it.set("metadata.annotations", last_mark)).sync(),
+        world.delete("standard").sync(),
+    ];
+    let expected = [State::Paused, State::Paused, State::Vanished];
+    assert_eq!(plans.map(|plan| (plan.state, written(&plan))), expected.map(|state| (state, Vec::new())));
+
+    world.rollout.resumed = world.plan().resume_token;
+    assert!(written(&world.sync()).contains(&"standard".to_owned()));
+}
