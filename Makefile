@@ -3,40 +3,45 @@ export RUST_TEST_THREADS ?= 6
 
 BIN := $(or $(CARGO_TARGET_DIR),target)/debug
 SANDBOX := $(BIN)/capx-sandbox
+CARGO := $(SANDBOX) with-openssl cargo
+BINARIES := $(CARGO) build --workspace --bins
 WITH_TOOLS := PATH="$$($(SANDBOX) path):$$PATH"
 
-.PHONY: demo bench test binaries setup sandbox needs-demo needs-test
+.PHONY: test demo installer binaries setup sandbox bench
 
 # Runs every test. Those marked #[ignore] need CAPX_UPSTREAM.
-test: needs-test setup
+test: installer
+	@$(SANDBOX) setup -- sh -c '$(BINARIES) && $(CARGO) test --workspace --no-run'
 ifdef CAPX_UPSTREAM
-	$(WITH_TOOLS) CAPX_UPSTREAM=$(abspath $(CAPX_UPSTREAM)) cargo test --workspace --no-fail-fast -- --include-ignored
+	$(WITH_TOOLS) CAPX_UPSTREAM=$(abspath $(CAPX_UPSTREAM)) $(CARGO) test --workspace --no-fail-fast -- --include-ignored
 else
-	$(WITH_TOOLS) cargo test --workspace --no-fail-fast
+	$(WITH_TOOLS) $(CARGO) test --workspace --no-fail-fast
 	@echo "Left out, because CAPX_UPSTREAM is not set:"
-	@cargo test --quiet --workspace --tests -- --list --ignored | sed -n 's/\(.*\): test$$/  \1/p'
+	@$(CARGO) test --quiet --workspace --tests -- --list --ignored | sed -n 's/\(.*\): test$$/  \1/p'
 endif
 
 # Rolls out a few commits on the sandbox, and cleans up. PICTURE=docs/status.svg also draws the README's picture.
-demo: needs-demo binaries
-	$(SANDBOX) setup --without-flux
+demo: installer
+	@$(SANDBOX) setup --sandbox-only -- sh -c '$(BINARIES) && $(BIN)/capx-demo --preview'
 	$(BIN)/capx-demo $(PICTURE:%=--picture %)
 
-needs-demo needs-test:
-	@.ci/prerequisites $(@:needs-%=%)
+# Builds the program that installs all else. With --workspace its dependencies get the features that the rest needs.
+installer:
+	@.ci/prerequisites
+	cargo build --workspace --bin capx-sandbox
 
-binaries:
-	cargo build --workspace --bins
+binaries: installer
+	$(BINARIES)
 
 # Fetches and builds the sandbox's programs, once, outside the checkout.
-setup: binaries
-	$(SANDBOX) setup
+setup: installer
+	$(SANDBOX) setup -- $(BINARIES)
 
 # Runs a management cluster until Ctrl-C.
-sandbox:
-	cargo run --quiet --package capx-sandbox -- up
+sandbox: installer
+	$(SANDBOX) up
 
 # Measures capx beside kubectl. CLUSTERS=100 sets the fleet's size, and ROWS=render,plan chooses rows.
-bench:
-	cargo build --release --package kubectl-capx --package capx-sidecar
-	cargo run --package capx-tests --bin capx-bench -- $(CLUSTERS:%=--clusters %) $(ROWS:%=--rows %)
+bench: installer
+	$(CARGO) build --release --package kubectl-capx --package capx-sidecar
+	$(CARGO) run --package capx-tests --bin capx-bench -- $(CLUSTERS:%=--clusters %) $(ROWS:%=--rows %)

@@ -14,10 +14,6 @@ jobs:
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v5
-      - uses: actions/setup-go@v6
-        with:
-          go-version: "1.26"
-          cache: false
       - uses: mamba-org/setup-micromamba@v2
       - uses: actions/cache@v4
         with:

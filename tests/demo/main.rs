@@ -1,5 +1,6 @@
 //! `make demo`: ordinary commits to `examples/plain`, and a bad one, rolled out on the sandbox and shown by `status`.
 
+mod preview;
 mod view;
 
 use std::path::PathBuf;
@@ -10,7 +11,7 @@ use std::{panic, thread};
 
 use anyhow::{Result, ensure};
 use capx_sandbox::Process;
-use capx_tests::{IMAGES, NEVER_BOOTS, PlainCluster, Run, Scenario, Sidecar, VERSION, binary};
+use capx_tests::{IMAGES, NEVER_BOOTS, PlainCluster, Repo, Run, Scenario, Sidecar, VERSION, binary};
 use clap::Parser;
 
 use view::View;
@@ -23,6 +24,9 @@ struct Args {
     /// Save the status of the stalled canary as an SVG picture
     #[arg(long, value_name = "FILE")]
     picture: Option<PathBuf>,
+    /// Only show `plan` on an example, which needs no sandbox
+    #[arg(long)]
+    preview: bool,
 }
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
@@ -34,6 +38,10 @@ struct Demo {
 
 fn main() -> ExitCode {
     let args = Args::parse();
+    if args.preview {
+        preview::show();
+        return ExitCode::SUCCESS;
+    }
     println!("Starting a management cluster: real Cluster API and AWS controllers, with a simulated EC2.");
     // Until here a signal needs no handler: the sandbox goes with this process, however that ends.
     let scenario = Scenario::new("demo");
@@ -118,9 +126,7 @@ impl Demo {
     }
 
     fn commit(&mut self, message: &str, cluster: &[&str], is_good: bool) -> Result<()> {
-        let diff = self.scenario.repo.git(&["diff", "--unified=0"]);
-        let edits = diff.lines().filter(|line| line.starts_with(['+', '-']) && !line.starts_with("---"));
-        edits.for_each(|line| println!("{}", line.strip_prefix("+++ b/").unwrap_or(line)));
+        show_edits(&self.scenario.repo);
         println!("\n$ git commit -am {message:?}\n");
         self.scenario.repo.commit(message);
         self.follow(cluster, is_good)
@@ -158,6 +164,12 @@ impl Demo {
             }
         }
     }
+}
+
+fn show_edits(repo: &Repo) {
+    let diff = repo.git(&["diff", "--unified=0"]);
+    let edits = diff.lines().filter(|line| line.starts_with(['+', '-']) && !line.starts_with("---"));
+    edits.for_each(|line| println!("{}", line.strip_prefix("+++ b/").unwrap_or(line)));
 }
 
 fn heading(text: &str) {

@@ -45,7 +45,7 @@ pub use gitea::Gitea;
 pub use kubelet::{MachineRecord, NEVER_BOOTS};
 pub use ports::free_port;
 pub use process::{Process, die_with_spawning_thread, isolated};
-pub use programs::{Program, set_up};
+pub use programs::{Program, openssl_variables, search_path, set_up};
 pub use sandbox::Sandbox;
 pub use seed::finish_rollouts;
 pub use server::Server;

@@ -106,6 +106,17 @@ pub fn die_with_spawning_thread(command: &mut Command) {
     }
 }
 
+/// Lowers the priority of the child, and of all that it starts.
+pub(crate) fn yield_to_others(command: &mut Command) {
+    // SAFETY: the closure makes one system call and allocates nothing.
+    unsafe {
+        command.pre_exec(|| {
+            libc::setpriority(libc::PRIO_PROCESS, 0, 10);
+            Ok(())
+        });
+    }
+}
+
 /// Starts a child that the kernel kills when this process dies.
 pub(crate) fn spawn_tied(mut command: Command) -> io::Result<Child> {
     die_with_spawning_thread(&mut command);

@@ -3,11 +3,17 @@
 mod cache;
 mod conda;
 pub(crate) mod go;
+mod host;
 mod moto;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::mpsc;
+use std::{env, thread};
 
 use anyhow::Result;
+
+pub use host::openssl_variables;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Program {
@@ -24,6 +30,8 @@ pub enum Program {
     Sops,
     AgeKeygen,
     Gitea,
+    Clusterctl,
+    Krew,
     /// Judges an edit with Cluster API's own code. `tools/oracle/main.go` describes its protocol.
     Oracle,
 }
@@ -43,6 +51,8 @@ impl Program {
             Self::Sops => "sops",
             Self::AgeKeygen => "age-keygen",
             Self::Gitea => "gitea",
+            Self::Clusterctl => "clusterctl",
+            Self::Krew => "krew",
             Self::Oracle => "oracle",
         }))
     }
@@ -51,6 +61,8 @@ impl Program {
     pub fn dir(self) -> Result<PathBuf> {
         let prefix = match self {
             Self::Oracle => return go::oracle_dir(),
+            Self::Clusterctl => return go::CLUSTERCTL.dir(),
+            Self::Krew => return go::KREW.dir(),
             Self::Helm3 => conda::HELM_3.prefix(),
             Self::Moto => moto::venv(),
             Self::Gitea => conda::GITEA.prefix(),
@@ -61,21 +73,35 @@ impl Program {
     }
 }
 
-/// Installs all that is not yet in the cache.
-pub fn set_up(with_flux: bool) -> Result<()> {
-    for program in
-        [Program::Kubectl, Program::Helm3, Program::Moto].into_iter().chain(with_flux.then_some(Program::Sops))
-    {
-        program.path()?;
+/// What tests need on `PATH`: kubectl, kustomize, Helm 4 and Lua, and OpenSSH and curl if the machine lacks them.
+pub fn search_path() -> Result<OsString> {
+    Ok(env::join_paths([Program::Kubectl.dir()?].into_iter().chain(host::missing_from_path()?))?)
+}
+
+/// Installs what a sandbox runs and is not yet in the cache. `for_tests` adds what only tests run.
+pub fn set_up(for_tests: bool) -> Result<()> {
+    let mut controllers = vec![&go::CORE, &go::KUBEADM_BOOTSTRAP, &go::KUBEADM_CONTROL_PLANE, &go::AWS];
+    let (mut fetched, mut built) = (vec![Program::Kubectl, Program::Moto], Vec::new());
+    if for_tests {
+        controllers.push(&go::FLUX);
+        fetched.extend([Program::Helm3, Program::Sops, Program::Gitea]);
+        built.extend([Program::Oracle, Program::Clusterctl, Program::Krew]);
     }
-    let flux = with_flux.then_some(&go::FLUX);
-    for tool in [&go::CORE, &go::KUBEADM_BOOTSTRAP, &go::KUBEADM_CONTROL_PLANE, &go::AWS].into_iter().chain(flux) {
-        tool.manifests()?;
-        tool.executable()?;
-    }
-    if with_flux {
-        Program::Oracle.path()?;
-        Program::Gitea.path()?;
-    }
-    Ok(())
+    let (sender, outcomes) = mpsc::channel();
+    // Fetching waits on the network, and building on the processor. The first to fail ends the wait.
+    let (fetch_sender, to_fetch) = (sender.clone(), controllers.clone());
+    thread::spawn(move || fetch_sender.send(fetch(&fetched, &to_fetch)));
+    thread::spawn(move || sender.send(build(&controllers, &built)));
+    (0..2).try_for_each(|_| outcomes.recv()?)?;
+    if for_tests { search_path().map(drop) } else { Ok(()) }
+}
+
+fn fetch(programs: &[Program], controllers: &[&go::Tool]) -> Result<()> {
+    programs.iter().try_for_each(|program| program.dir().map(drop))?;
+    controllers.iter().try_for_each(|tool| tool.manifests().map(drop))
+}
+
+fn build(controllers: &[&go::Tool], programs: &[Program]) -> Result<()> {
+    controllers.iter().try_for_each(|tool| tool.dir().map(drop))?;
+    programs.iter().try_for_each(|program| program.dir().map(drop))
 }
