@@ -1,4 +1,4 @@
-# The release workflow fills in the variables, and attaches the result to the release as capx.yaml.
+# .ci/krew-manifest fills in the variables, and the release workflow attaches the result to the release as capx.yaml.
 apiVersion: krew.googlecontainertools.github.com/v1alpha2
 kind: Plugin
 metadata:

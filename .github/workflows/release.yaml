@@ -42,7 +42,7 @@ jobs:
       - name: Check that the tag is the workspace's version
         run: test "$(target/release/kubectl-capx --version)" = "kubectl-capx ${TAG#v}"
       - name: Pack
-        run: tar -czf "capx-$PLATFORM.tar.gz" LICENSE -C target/release kubectl-capx capx-sidecar
+        run: .ci/release-archive target/release "capx-$PLATFORM.tar.gz"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
@@ -86,11 +86,7 @@ jobs:
           REPOSITORY_URL: ${{ github.server_url }}/${{ github.repository }}
         run: |
           sha256sum capx-*.tar.gz >checksums.txt
-          while read -r sum archive; do
-            platform=$(basename "${archive#capx-}" .tar.gz | tr 'a-z-' 'A-Z_')
-            export "SHA256_$platform=$sum"
-          done <checksums.txt
-          sed '/^#/d' ../.krew.yaml | envsubst >capx.yaml
+          ../.ci/krew-manifest "$TAG" "$REPOSITORY_URL" checksums.txt >capx.yaml
           tar -xzf capx-linux-amd64.tar.gz -C "$RUNNER_TEMP"
           "$RUNNER_TEMP/kubectl-capx" install >install.yaml
       - name: Publish

@@ -10,6 +10,7 @@ mod faults;
 mod feedback;
 mod flux;
 mod gate;
+mod krew;
 mod leaving;
 mod rotation;
 mod sandbox;
