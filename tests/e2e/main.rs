@@ -5,6 +5,7 @@ mod bastion;
 mod change_control;
 mod class_plans;
 mod classes;
+mod clusterctl;
 mod commands;
 mod faults;
 mod feedback;

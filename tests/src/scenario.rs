@@ -25,13 +25,23 @@ static SANDBOX: LazyLock<anyhow::Result<Sandbox>> = LazyLock::new(Sandbox::attac
 
 enum Backend {
     Shared(&'static Sandbox),
+    Own(Box<Sandbox>),
     Bare(Box<BareServer>),
 }
 
 impl Backend {
+    fn sandbox(&self) -> Option<&Sandbox> {
+        match self {
+            Self::Shared(sandbox) => Some(sandbox),
+            Self::Own(sandbox) => Some(sandbox),
+            Self::Bare(_) => None,
+        }
+    }
+
     fn server(&self) -> &Server {
         match self {
             Self::Shared(sandbox) => sandbox.server(),
+            Self::Own(sandbox) => sandbox.server(),
             Self::Bare(bare) => bare.server(),
         }
     }
@@ -63,8 +73,20 @@ impl Scenario {
         Self::on(Backend::Bare(Box::new(BareServer::start(crds).unwrap())), topic)
     }
 
+    /// Two scenarios of one name, each on a management cluster of its own, between which clusters can move.
+    pub fn pair(topic: &str) -> [Self; 2] {
+        let first = Sandbox::start().unwrap();
+        let second = Sandbox::start_beside(&first).unwrap();
+        let first = Self::on(Backend::Own(Box::new(first)), topic);
+        let second = Self::in_namespace(Backend::Own(Box::new(second)), first.name.clone());
+        [first, second]
+    }
+
     fn on(backend: Backend, topic: &str) -> Self {
-        let name = format!("{topic}-{:05x}", RandomState::new().hash_one(topic) >> 44);
+        Self::in_namespace(backend, format!("{topic}-{:05x}", RandomState::new().hash_one(topic) >> 44))
+    }
+
+    fn in_namespace(backend: Backend, name: String) -> Self {
         backend.server().api().create_namespace(&name).unwrap();
         let kubeconfig = backend.server().kubeconfig_for_user(&name, Some("system:masters"), &name).unwrap();
         let home = tempfile::Builder::new().prefix("capx-scenario-").tempdir().unwrap();
@@ -98,18 +120,15 @@ impl Scenario {
     }
 
     #[track_caller]
-    pub fn sandbox(&self) -> &'static Sandbox {
-        match self.backend {
-            Backend::Shared(sandbox) => sandbox,
-            Backend::Bare(_) => panic!("a bare scenario has no controllers"),
-        }
+    pub fn sandbox(&self) -> &Sandbox {
+        self.backend.sandbox().expect("a bare scenario has no controllers")
     }
 
     #[track_caller]
     pub fn bare_server(&mut self) -> &mut BareServer {
         match &mut self.backend {
             Backend::Bare(bare) => bare,
-            Backend::Shared(_) => panic!("the sandbox's API server is shared"),
+            _ => panic!("the scenario is not on a bare server"),
         }
     }
 
@@ -255,7 +274,7 @@ impl Scenario {
         for rollout in self.api().list("ClusterRollout", &self.name).unwrap_or_default() {
             eprintln!("--- ClusterRollout {}\n{}", rollout.name(), rollout.0["status"]);
         }
-        if let Backend::Shared(sandbox) = self.backend {
+        if let Some(sandbox) = self.backend.sandbox() {
             eprintln!("--- machines");
             for machine in sandbox.machines(&self.name).unwrap_or_default() {
                 eprintln!("{machine:?}");

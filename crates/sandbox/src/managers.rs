@@ -43,6 +43,8 @@ pub(crate) fn start(server: &Server, ec2: &Ec2) -> Result<Vec<Process>> {
         let (webhook_port, health_port) = (free_port()?, free_port()?);
         let mut objects = tool.manifests()?;
         objects.iter_mut().for_each(|object| point_webhooks_at(webhook_port, server, object));
+        // `clusterctl init` sets this label, and `clusterctl move` looks only at the kinds that have it.
+        objects.iter_mut().for_each(|object| object.set_label("clusterctl.cluster.x-k8s.io", ""));
         crds::install(server.api(), &objects)?;
 
         let mut command = command(tool, server)?;

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::api::{Api, tolerate};
 use crate::ec2::Ec2;
-use crate::kubelet::{self, Kubelets, MachineRecord};
+use crate::kubelet::{self, Kubelets, MachineRecord, Workloads};
 use crate::process::Process;
 use crate::scratch::Scratch;
 use crate::server::Server;
@@ -24,7 +24,7 @@ pub struct Sandbox {
     server: Server,
     ec2: Ec2,
     /// `None` when another process runs the sandbox.
-    _owned: Option<(Kubelets, Vec<Process>, Scratch)>,
+    owned: Option<(Kubelets, Vec<Process>, Scratch)>,
 }
 
 impl Sandbox {
@@ -41,25 +41,39 @@ impl Sandbox {
         let ec2 = Ec2::at(fs::read_to_string(dir.join(EC2_URL_FILE)).with_context(missing)?);
         let server = Server::open(&std::path::absolute(dir)?)?;
         ensure!(server.api().is_ready(), missing());
-        Ok(Self { server, ec2, _owned: None })
+        Ok(Self { server, ec2, owned: None })
     }
 
     /// Starts a sandbox that runs until it is dropped or this process ends.
     pub fn start() -> Result<Self> {
+        Self::start_in(None, Workloads::default())
+    }
+
+    /// Starts a second management cluster with the same EC2 and workload clusters, as the target of a move. EC2 stops
+    /// with the first.
+    pub fn start_beside(first: &Self) -> Result<Self> {
+        let (kubelets, ..) = first.owned.as_ref().context("another process runs the sandbox's workload clusters")?;
+        Self::start_in(Some(first.ec2.clone()), kubelets.workloads())
+    }
+
+    fn start_in(ec2: Option<Ec2>, workloads: Workloads) -> Result<Self> {
         programs::set_up(false)?;
         let scratch = Scratch::new()?;
         let server = Server::prepare(scratch.path())?;
         let (etcd, etcd_url) = daemons::etcd(&server)?;
         let (api_server, moto) = thread::scope(|scope| {
-            let moto = scope.spawn(|| Ec2::start(&server));
+            let moto = scope.spawn(|| match ec2 {
+                Some(ec2) => Ok((None, ec2)),
+                None => Ec2::start(&server).map(|(moto, ec2)| (Some(moto), ec2)),
+            });
             (daemons::management_api_server(&server, &etcd_url), moto.join().expect("starting moto does not panic"))
         });
         let (api_server, (moto, ec2)) = (api_server?, moto?);
         let mut processes = managers::start(&server, &ec2)?;
-        processes.extend([moto, api_server, etcd]);
-        let kubelets = Kubelets::start(&server, &etcd_url)?;
+        processes.extend(moto.into_iter().chain([api_server, etcd]));
+        let kubelets = Kubelets::start(&server, &etcd_url, workloads)?;
         fs::write(server.dir().join(EC2_URL_FILE), ec2.url())?;
-        Ok(Self { server, ec2, _owned: Some((kubelets, processes, scratch)) })
+        Ok(Self { server, ec2, owned: Some((kubelets, processes, scratch)) })
     }
 
     pub fn server(&self) -> &Server {

@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::Write;
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, JoinHandle};
 
 use anyhow::Result;
@@ -23,25 +24,50 @@ use crate::server::Server;
 /// The instance type whose machines start in EC2 but never become Nodes.
 pub const NEVER_BOOTS: &str = "t3.nano";
 
+/// `clusterctl move` sets this on what it deletes from the source, all of which keeps running.
+const DELETE_FOR_MOVE: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
+
+/// The workload clusters that run. Each does so while any management cluster that shares this has its Cluster.
+#[derive(Clone, Default)]
+pub(crate) struct Workloads(Arc<Mutex<HashMap<ClusterKey, Weak<Workload>>>>);
+
+impl Workloads {
+    fn find_or_start(&self, key: &ClusterKey, start: impl FnOnce() -> Result<Workload>) -> Result<Arc<Workload>> {
+        let mut all = self.0.lock().expect("no holder panics");
+        if let Some(running) = all.get(key).and_then(Weak::upgrade) {
+            return Ok(running);
+        }
+        let started = Arc::new(start()?);
+        all.insert(key.clone(), Arc::downgrade(&started));
+        Ok(started)
+    }
+}
+
 pub(crate) struct Kubelets {
+    workloads: Workloads,
     events: Sender<Event>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Kubelets {
-    pub fn start(server: &Server, etcd: &str) -> Result<Self> {
+    pub fn start(server: &Server, etcd: &str, workloads: Workloads) -> Result<Self> {
         let (events, inbox) = mpsc::channel();
         let dispatcher = Dispatcher {
             server: server.clone(),
             etcd: etcd.into(),
             recorder: Recorder::new(server)?,
+            running: workloads.clone(),
             workloads: HashMap::new(),
             machines: HashMap::new(),
         };
         for kind in ["Cluster", "Machine"] {
             watch::spawn(server.api().clone(), kind, events.clone());
         }
-        Ok(Self { events, thread: Some(thread::spawn(move || dispatcher.run(&inbox))) })
+        Ok(Self { workloads, events, thread: Some(thread::spawn(move || dispatcher.run(&inbox))) })
+    }
+
+    pub fn workloads(&self) -> Workloads {
+        self.workloads.clone()
     }
 }
 
@@ -59,7 +85,9 @@ struct Dispatcher {
     server: Server,
     etcd: String,
     recorder: Recorder,
-    workloads: HashMap<ClusterKey, Workload>,
+    running: Workloads,
+    /// Those whose Cluster is on this management cluster.
+    workloads: HashMap<ClusterKey, Arc<Workload>>,
     /// The Machines that should have a Node, by UID, kept for a Cluster that is seen after them.
     machines: HashMap<String, Object>,
 }
@@ -86,11 +114,11 @@ impl Dispatcher {
     fn cluster_present(&mut self, cluster: &Object) -> Result<()> {
         let key = (cluster.namespace().to_owned(), cluster.name().to_owned());
         if !self.workloads.contains_key(&key) {
-            let workload = Workload::start(&self.server, &self.etcd, cluster)?;
+            let workload = self.running.find_or_start(&key, || Workload::start(&self.server, &self.etcd, cluster))?;
             self.machines
                 .values()
                 .filter(|machine| cluster_of(machine) == key)
-                .for_each(|machine| workload.join(machine));
+                .for_each(|machine| workload.join(machine, self.server.api()));
             self.workloads.insert(key, workload);
         }
         Ok(())
@@ -101,7 +129,7 @@ impl Dispatcher {
         let uid = machine.uid().unwrap_or_default().to_owned();
         if boots && machine.get("spec.providerID").is_some() && !self.machines.contains_key(&uid) {
             if let Some(workload) = self.workloads.get(&cluster_of(&machine)) {
-                workload.join(&machine);
+                workload.join(&machine, self.server.api());
             }
             self.machines.insert(uid, machine);
         }
@@ -110,7 +138,9 @@ impl Dispatcher {
 
     fn machine_gone(&mut self, machine: &Object) -> Result<()> {
         self.machines.remove(machine.uid().unwrap_or_default());
-        if let Some(workload) = self.workloads.get(&cluster_of(machine)) {
+        if let Some(workload) = self.workloads.get(&cluster_of(machine))
+            && machine.annotation(DELETE_FOR_MOVE).is_none()
+        {
             workload.leave(machine);
         }
         self.recorder.gone(machine)

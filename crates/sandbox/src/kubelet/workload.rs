@@ -21,7 +21,8 @@ const PODS: &str = "/api/v1/namespaces/kube-system/pods";
 enum Task {
     HandOverCredentials(Object),
     Initialize(Object),
-    Join(Object),
+    /// A Machine, and the management cluster that has it.
+    Join(Object, Api),
     Leave(Object),
 }
 
@@ -51,8 +52,8 @@ impl Workload {
         Ok(Self { tasks, _api_server: api_server, _alive: alive })
     }
 
-    pub fn join(&self, machine: &Object) {
-        let _ = self.tasks.send(Task::Join(machine.clone()));
+    pub fn join(&self, machine: &Object, management: &Api) {
+        let _ = self.tasks.send(Task::Join(machine.clone(), management.clone()));
     }
 
     pub fn leave(&self, machine: &Object) {
@@ -71,7 +72,7 @@ impl Agent {
     fn persist(&self, task: &Task) {
         let (Task::HandOverCredentials(subject)
         | Task::Initialize(subject)
-        | Task::Join(subject)
+        | Task::Join(subject, _)
         | Task::Leave(subject)) = task;
         let what = subject.key().to_string();
         let outcome = wait_for(&what, START_TIMEOUT, || {
@@ -82,7 +83,7 @@ impl Agent {
                 Task::HandOverCredentials(cluster) => self.hand_over_credentials(cluster),
                 Task::Initialize(_) if !self.api.is_ready() => return Ok(None),
                 Task::Initialize(_) => self.initialize(),
-                Task::Join(machine) => self.join(machine),
+                Task::Join(machine, management) => self.join(machine, management),
                 Task::Leave(machine) => self.leave(machine),
             };
             Ok(attempt.context(what.clone()).inspect_err(|error| report(&self.management, error)).ok())
@@ -130,7 +131,7 @@ impl Agent {
         )
     }
 
-    fn join(&self, machine: &Object) -> Result<()> {
+    fn join(&self, machine: &Object, management: &Api) -> Result<()> {
         let healthy =
             [("Ready", "True"), ("MemoryPressure", "False"), ("DiskPressure", "False"), ("PIDPressure", "False")];
         let mut node = Object(json!({
@@ -145,7 +146,7 @@ impl Agent {
             let role = "node-role.kubernetes.io/control-plane";
             node.set_label(role, "");
             node.set("spec.taints", json!([{"key": role, "effect": "NoSchedule"}]));
-            self.state_certificate_expiry(machine)?;
+            Self::state_certificate_expiry(machine, management)?;
             for component in STATIC_PODS {
                 self.run_static_pod(component, machine.name())?;
             }
@@ -154,10 +155,10 @@ impl Agent {
     }
 
     /// Without it the control plane would port-forward to the machine to read its certificate.
-    fn state_certificate_expiry(&self, machine: &Object) -> Result<()> {
+    fn state_certificate_expiry(machine: &Object, management: &Api) -> Result<()> {
         let Some(config) = machine.str("spec.bootstrap.configRef.name") else { return Ok(()) };
         let patch = json!({"metadata": {"annotations": {"machine.cluster.x-k8s.io/certificates-expiry": "2099-01-01T00:00:00Z"}}});
-        tolerate(404, self.management.api().patch("KubeadmConfig", machine.namespace(), config, patch)).map(drop)
+        tolerate(404, management.patch("KubeadmConfig", machine.namespace(), config, patch)).map(drop)
     }
 
     fn run_static_pod(&self, component: &str, node: &str) -> Result<()> {
