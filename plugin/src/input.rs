@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use capx_manifest::{Document, Object};
+use capx_manifest::{Document, Object, Packed};
 use capx_planner::model::rollout::Rollout;
 use capx_planner::model::schema::Schemas;
 use capx_planner::model::selector::LabelSelector;
 use capx_source::{HelmOptions, Listing, Options};
 use clap::{Args, ValueHint};
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 
@@ -30,7 +31,12 @@ pub struct Input {
 impl Input {
     /// Every object in the paths; finding none is an error. `namespace` is the release's, for Helm charts.
     pub fn load(&self, namespace: Option<&str>) -> Result<Vec<Document>> {
-        let documents = Listing::of_paths(&self.paths, &self.options(namespace))?.read()?.into_documents();
+        Ok(self.load_packed(namespace)?.into_par_iter().map(Document::from).collect())
+    }
+
+    /// As [`Input::load`], for a command that takes the clusters one by one.
+    pub fn load_packed(&self, namespace: Option<&str>) -> Result<Vec<Packed>> {
+        let documents = Listing::of_paths(&self.paths, &self.options(namespace))?.read_packed()?;
         if documents.is_empty() { Err(self.nothing_found()) } else { Ok(documents) }
     }
 

@@ -1,12 +1,15 @@
 //! `-o json` and `-o yaml`.
 
-use capx_manifest::{Object, to_yaml, write_documents};
+use capx_manifest::{Object, to_yaml};
 use clap::ValueEnum;
+use rayon::prelude::*;
 use serde::Serialize;
-use serde_json::json;
 
 use crate::error::Result;
 use crate::ui::Ui;
+
+/// Enough to keep every core busy, and few enough to take little memory.
+const PRINTED_AT_ONCE: usize = 512;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -24,10 +27,29 @@ impl Format {
 
     /// Manifests: a YAML stream, or a `v1` `List` in JSON.
     pub fn print_objects(self, ui: &Ui, objects: &[Object]) -> Result<()> {
-        match self {
-            Self::Json => self.print(ui, &json!({"apiVersion": "v1", "kind": "List", "items": objects})),
-            Self::Yaml => ui.data(&write_documents(objects)),
+        self.print_made(ui, objects.len(), |index| vec![objects[index].clone()])
+    }
+
+    /// As [`Format::print_objects`], for those that `make` gives for each index below `count`. They are never all held.
+    pub fn print_made(self, ui: &Ui, count: usize, make: impl Fn(usize) -> Vec<Object> + Sync) -> Result<()> {
+        let [start, separator, end] = match self {
+            Self::Yaml => ["", "---\n", ""],
+            Self::Json => {
+                ["{\n  \"apiVersion\": \"v1\",\n  \"items\": [\n", ",\n", "\n  ],\n  \"kind\": \"List\"\n}\n"]
+            }
+        };
+        let text = |object: Object| match self {
+            Self::Yaml => to_yaml(&object.0),
+            Self::Json => escape_controls(format!("\n{:#}", object.0)).replace('\n', "\n    ").split_off(1),
+        };
+        ui.data(start)?;
+        for first in (0..count).step_by(PRINTED_AT_ONCE) {
+            let indices = (first..count.min(first + PRINTED_AT_ONCE)).into_par_iter();
+            let texts: Vec<String> = indices.flat_map_iter(&make).map(text).collect();
+            ui.data(if first == 0 { "" } else { separator })?;
+            ui.data(&texts.join(separator))?;
         }
+        ui.data(end)
     }
 }
 

@@ -4,18 +4,18 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use capx_manifest::SkipReason;
+use capx_manifest::{PackedFile, SkipReason};
 use capx_planner::model::capi;
 use capx_planner::model::count::BlindSpot;
 use capx_planner::model::variables::Secrets;
 use capx_planner::output::{LeftOut, Unit, Unseen};
-use capx_source::{Checkout, Form, Network, Piece, SourceFile};
+use capx_source::{Checkout, Form, Network, Piece};
 
 use crate::destinations::{self, Company, Destination};
-use crate::discovery::{build_all, network_for};
+use crate::discovery::network_for;
 use crate::needs::{self, Needs, Read};
 use crate::part::{Part, Standing};
-use crate::side::Side;
+use crate::side::{Side, load_within_limits};
 use crate::store::Store;
 use crate::{Error, Values, failures, left_out, seeds, unseen};
 
@@ -36,7 +36,8 @@ impl Repository {
 
 /// The objects of one part.
 pub struct Applied {
-    pub file: Arc<SourceFile>,
+    pub name: Arc<str>,
+    pub file: Arc<PackedFile>,
     pub company: Company,
     pub unit: Option<Unit>,
     pub doubt: Option<BlindSpot>,
@@ -75,7 +76,7 @@ pub fn read(head: Repository) -> Result<Reading, Error> {
         _ => !has_engine && part.is_live() && !part.shared.has_remote_base(),
     };
     let network = |part: &Part| if part.standing == Standing::Named { Network::Allowed } else { network_for(part) };
-    build_all(side.parts.iter().filter(is_wanted).map(|part| (part, network(part))));
+    load_within_limits(side.parts.iter().filter(is_wanted).map(|part| (part, network(part))))?;
     let load = |part: &Part| Read { part: part.clone(), loaded: side.documents(part, network(part)), is_touched: true };
     let mut read = Vec::from_iter(side.parts.iter().filter(is_wanted).map(load));
     failures::of_head(&read, &[], &[])?;
@@ -110,7 +111,7 @@ pub fn compare(base: Repository, head: Repository) -> Result<Reading, Error> {
     retire(&mut head, &base, |_| true);
     retire(&mut base, &head, |part| part.shared.piece.form() == Form::Chart || part.shared.piece.text().contains("${"));
     let mut sides = [base, head];
-    let mut read = Needs::of(&mut sides);
+    let mut read = Needs::of(&mut sides)?;
 
     let has_old_fault = read[1].iter().any(|it| !it.is_touched && it.loaded.is_err());
     let reached = if has_old_fault { needs::reached(&read) } else { Vec::new() };
@@ -175,7 +176,7 @@ fn add_moved(base: &mut Side<'_>, head: &Side<'_>) -> Result<(), Error> {
     let (Some(first), Some(old)) = (new.first(), base.checkouts.first().cloned()) else { return Ok(()) };
     let clusters = |side: &Side<'_>, part: &Part| -> Vec<String> {
         let documents = side.documents(part, Network::Allowed).into_iter().flat_map(|file| file.documents.clone());
-        documents.filter(|it| it.object.is(capi::CORE, capi::CLUSTER)).map(|it| it.object.name().to_owned()).collect()
+        documents.filter(|it| it.is(capi::CORE, capi::CLUSTER)).map(|it| it.name().to_owned()).collect()
     };
     let names: HashSet<String> = new.iter().flat_map(|part| clusters(head, part)).collect();
 
@@ -233,6 +234,7 @@ fn applied(mut read: Vec<Read>, before: &[Read]) -> Vec<Applied> {
         let versions = packed(part).and_then(|new| Some((packed(&failures::counterpart(part, before)?.part)?, new)));
         let is_unpacked = versions.is_some_and(|(old, new)| old.0 == new.0 && old.1 != new.1);
         Some(Applied {
+            name: part.shared.piece.name().clone(),
             file,
             company,
             unit: part

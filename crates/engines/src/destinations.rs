@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use capx_manifest::{Document, Key, Object};
+use capx_manifest::{DocumentRef, Key, Packed};
 use capx_planner::model::capi;
 use capx_planner::model::count::BlindSpot;
 use capx_planner::output::Unit;
@@ -15,7 +15,7 @@ use crate::comparison::Applied;
 use crate::scent::is_cluster_api;
 
 type Name<'a> = (&'a str, &'a str, &'a str, &'a str);
-type Held<'a> = (&'a Document, &'a Applied);
+type Held<'a> = (&'a Packed, &'a Applied);
 
 /// Parts with the same one are surely applied to the same cluster.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +44,7 @@ pub struct Destination<'a> {
     namespace: &'a str,
 }
 
-fn name<'a>(object: &'a Object, default: &'a str) -> Name<'a> {
+fn name<'a>(object: &'a Packed, default: &'a str) -> Name<'a> {
     (
         object.group(),
         object.kind(),
@@ -54,12 +54,12 @@ fn name<'a>(object: &'a Object, default: &'a str) -> Name<'a> {
 }
 
 impl<'a> Destination<'a> {
-    pub fn base(&self) -> Vec<&'a Document> {
-        self.held[0].iter().map(|(document, _)| *document).collect()
+    pub fn base(&self) -> Vec<DocumentRef<'a>> {
+        self.held[0].iter().map(|(document, _)| DocumentRef::Packed(document)).collect()
     }
 
-    pub fn head(&self) -> Vec<&'a Document> {
-        self.held[1].iter().map(|(document, _)| *document).collect()
+    pub fn head(&self) -> Vec<DocumentRef<'a>> {
+        self.held[1].iter().map(|(document, _)| DocumentRef::Packed(document)).collect()
     }
 
     pub fn is_touched(&self) -> bool {
@@ -76,7 +76,7 @@ impl<'a> Destination<'a> {
     /// What applies the object. With `names_files`, a loose one's piece stands for that.
     pub fn unit_of(&self, key: &Key, names_files: bool) -> Option<Unit> {
         let applied = self.sources_of(key).next()?;
-        applied.unit.clone().or_else(|| names_files.then(|| Unit::new(None, applied.file.path.to_string())))
+        applied.unit.clone().or_else(|| names_files.then(|| Unit::new(None, applied.name.to_string())))
     }
 
     /// Why an edit of the object may reach no cluster.
@@ -93,8 +93,8 @@ impl<'a> Destination<'a> {
     /// How well the objects fit in; `None` where they cannot be here.
     fn fit(&self, company: &Company, sides: &[Vec<Held<'a>>; 2]) -> Option<(usize, usize)> {
         let mut likeness = 0;
-        for (at, (document, _)) in sides.iter().enumerate().flat_map(|(at, side)| side.iter().map(move |it| (at, it))) {
-            let (object, name) = (&document.object, name(&document.object, self.namespace));
+        for (at, (object, _)) in sides.iter().enumerate().flat_map(|(at, side)| side.iter().map(move |it| (at, it))) {
+            let name = name(object, self.namespace);
             if !is_cluster_api(object) {
                 continue;
             }
@@ -106,11 +106,11 @@ impl<'a> Destination<'a> {
                 // Between plain files, a second definition that is new is a mistake, which the planner refuses.
                 let is_mistake =
                     at == 1 && matches!((company, &applied.company), (Company::Files(_), Company::Files(_)));
-                if rival.object != *object && !is_mistake || are_engines && object.kind() == capi::CLUSTER {
+                if !rival.equals(object) && !is_mistake || are_engines && object.kind() == capi::CLUSTER {
                     return None;
                 }
             } else if let Some((other, _)) = self.by_name[1 - at].get(&name) {
-                likeness += 1 + usize::from(other.object == *object);
+                likeness += 1 + usize::from(other.equals(object));
             }
         }
         Some((likeness, self.latest.iter().zip(company.path()).take_while(|(left, right)| left == right).count()))
@@ -121,9 +121,9 @@ impl<'a> Destination<'a> {
         company.path().clone_into(&mut self.latest);
         for (at, side) in sides.into_iter().enumerate() {
             for held @ (document, applied) in side {
-                let (first, of_first) = *self.by_name[at].entry(name(&document.object, self.namespace)).or_insert(held);
+                let (first, of_first) = *self.by_name[at].entry(name(document, self.namespace)).or_insert(held);
                 let is_one_source = matches!(company, Company::Files(_)) && of_first.company == applied.company;
-                let is_clash = first.object != document.object && (is_one_source || is_cluster_api(&document.object));
+                let is_clash = !first.equals(document) && (is_one_source || is_cluster_api(document));
                 let is_first = std::ptr::eq(first, document) && std::ptr::eq(of_first, applied);
                 self.held[at].extend((is_first || is_clash).then_some(held));
             }

@@ -6,14 +6,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use capx_manifest::{Document, Object};
-use capx_source::{Form, Network, SourceFile};
+use capx_manifest::{Document, Object, Packed, PackedFile};
+use capx_source::{Form, Network};
 use rayon::prelude::*;
 
 use crate::opaque::Obstacle;
 use crate::ownership::BOOTSTRAP_SOURCE;
 use crate::part::{Part, Standing};
-use crate::scent::Scent;
+use crate::scent::{self, Scent};
 use crate::side::{Side, sniff};
 use crate::unit::{Definition, Target, from_top};
 use crate::{argocd, flux, seeds};
@@ -42,7 +42,13 @@ fn stated_paths(object: &Object) -> Vec<PathBuf> {
 /// Its definitions as they are written.
 fn unbuilt(part: &Part) -> Vec<Document> {
     let documents = match part.shared.is_file() {
-        true => part.shared.load(Network::Avoided).iter().flat_map(|file| file.documents.clone()).collect(),
+        true => part
+            .shared
+            .load(Network::Avoided)
+            .iter()
+            .flat_map(|file| file.documents.clone())
+            .map(Document::from)
+            .collect(),
         false => {
             part.shared.piece.unbuilt(|text| Scent::of_text(text).defines_units && !text.contains("openAPIV3Schema"))
         }
@@ -142,18 +148,19 @@ impl Side<'_> {
     /// Those of a piece that does not build are taken as they are written.
     pub fn definitions(&self, part: &Part, network: Network) -> Vec<Definition> {
         let beside = self.documents(part, network).unwrap_or_else(|_| {
-            let path = part.shared.piece.name().clone();
-            self.finished_alone(part, SourceFile { path, documents: unbuilt(part), skipped: Vec::new() })
+            let mut file = PackedFile::default();
+            file.documents.extend(unbuilt(part).into_iter().map(Packed::from));
+            self.finished_alone(part, file)
         });
         let own = || Target { installation: part.path().into(), cluster: String::new() };
         let target = part.unit.as_ref().map_or_else(own, |unit| unit.target.clone());
-        let definition = |document: &Document| Definition {
-            document: document.clone(),
+        let definition = |document: &Packed| Definition {
+            document: document.clone().into(),
             beside: Arc::clone(&beside),
             target: target.clone(),
             checkout: part.checkout.clone(),
         };
-        beside.documents.iter().filter(|document| is_unit(&document.object)).map(definition).collect()
+        beside.documents.iter().filter(|it| scent::is_unit(it)).map(definition).collect()
     }
 
     /// Level by level, with HelmReleases last: their values may come from any other unit.

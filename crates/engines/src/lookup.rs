@@ -1,6 +1,6 @@
 //! The ConfigMaps, Secrets and sources that a unit names.
 
-use capx_manifest::Document;
+use capx_manifest::{Document, Packed};
 use capx_source::Network;
 
 use crate::part::Part;
@@ -30,11 +30,12 @@ impl Wanted {
         kind == self.kind || self.kind == "Secret" && kind == SEALED_SECRET
     }
 
-    fn among<'d>(&self, documents: &'d [Document]) -> Option<&'d Document> {
-        documents.iter().find(|Document { object, .. }| {
+    fn among<'d>(&self, documents: &'d [Packed]) -> Option<&'d Document> {
+        let found = documents.iter().find(|object| {
             let is_placed = [object.namespace(), &self.namespace].contains(&"") || object.namespace() == self.namespace;
             self.is_of_kind(object.kind()) && object.name() == self.name && is_placed
-        })
+        });
+        found.map(Packed::open)
     }
 }
 

@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use capx_manifest::{Key, Object};
+use capx_manifest::{Key, Packed};
 use capx_planner::model::{capi, refs};
 use capx_source::Network;
 
-use crate::discovery::{build_all, network_for};
-use crate::flux;
+use crate::discovery::network_for;
 use crate::part::{Fingerprint, Part, Standing};
 use crate::scent::is_cluster_api;
-use crate::side::Side;
+use crate::side::{Side, load_within_limits};
 use crate::store::Loaded;
+use crate::{Error, flux};
 
 /// A part that has been read.
 pub struct Read {
@@ -21,8 +21,8 @@ pub struct Read {
 }
 
 impl Read {
-    pub fn objects(&self) -> impl Iterator<Item = &Object> {
-        self.loaded.iter().flat_map(|file| &file.documents).map(|document| &document.object)
+    pub fn objects(&self) -> impl Iterator<Item = &Packed> {
+        self.loaded.iter().flat_map(|file| &file.documents)
     }
 }
 
@@ -36,7 +36,7 @@ pub struct Needs<'s, 'a> {
 }
 
 impl<'s, 'a> Needs<'s, 'a> {
-    pub fn of(sides: &'s mut [Side<'a>; 2]) -> [Vec<Read>; 2] {
+    pub fn of(sides: &'s mut [Side<'a>; 2]) -> Result<[Vec<Read>; 2], Error> {
         let mut needs =
             Self { sides, prints: Default::default(), opened: Default::default(), read: Default::default() };
         let is_broad = needs
@@ -47,16 +47,16 @@ impl<'s, 'a> Needs<'s, 'a> {
             let scent = part.shared.scent();
             let matters = !is_broad || scent.has_cluster_api || scent.kinds.contains("CustomResourceDefinition");
             part.shared.is_file() && part.is_live() && matters
-        });
+        })?;
 
         if needs.opened.iter().zip(&needs.prints).all(|(opened, all)| opened.len() == all.len()) {
-            return needs.read;
+            return Ok(needs.read);
         }
         let changed = changed(&needs.read);
-        let (of_machines, others): (Vec<&Object>, Vec<&Object>) =
+        let (of_machines, others): (Vec<&Packed>, Vec<&Packed>) =
             changed.iter().partition(|object| is_cluster_api(object));
         let is_read_by_others =
-            |it: &&&Object| it.group().is_empty() || it.group() == flux::SOURCE_GROUP || it.kind().ends_with("Secret");
+            |it: &&&Packed| it.group().is_empty() || it.group() == flux::SOURCE_GROUP || it.kind().ends_with("Secret");
         let names = BTreeSet::from_iter(
             others.iter().filter(is_read_by_others).filter(|it| it.kind() != "Namespace").map(|it| it.name()),
         );
@@ -65,15 +65,15 @@ impl<'s, 'a> Needs<'s, 'a> {
             (scent.has_cluster_api || scent.kinds.contains(flux::RELEASE))
                 && part.is_live()
                 && names.iter().any(|it| side.mentions(part, it))
-        });
+        })?;
         if !of_machines.is_empty() {
-            needs.open_related(&of_machines);
+            needs.open_related(&of_machines)?;
         }
-        needs.read
+        Ok(needs.read)
     }
 
     /// A part that holds a Cluster and names nothing that changed is taken to be complete in itself.
-    fn open_related(&mut self, changed: &[&Object]) {
+    fn open_related(&mut self, changed: &[&Packed]) -> Result<(), Error> {
         let touched = self
             .read
             .iter()
@@ -81,16 +81,18 @@ impl<'s, 'a> Needs<'s, 'a> {
             .filter(|it| it.is_touched)
             .flat_map(Read::objects)
             .filter(|it| is_cluster_api(it));
-        let clusters =
-            touched.filter_map(|it| if it.kind() == capi::CLUSTER { Some(it.name()) } else { capi::cluster_name(it) });
+        let cluster_of = |it: &Packed| match it.kind() {
+            capi::CLUSTER => Some(it.name().to_owned()),
+            _ => capi::cluster_name(&it.unpack().object).map(str::to_owned),
+        };
         let mut names: BTreeSet<String> =
-            clusters.chain(changed.iter().map(|it| it.name())).map(str::to_owned).collect();
+            touched.filter_map(cluster_of).chain(changed.iter().map(|it| it.name().to_owned())).collect();
         self.open(|side, part| {
             let scent = part.shared.scent();
             scent.has_cluster_api
                 && part.is_live()
                 && (scent.has_machines() && !scent.has_cluster() || names.iter().any(|it| side.mentions(part, it)))
-        });
+        })?;
 
         let reaches_any = reached_classes(&self.read, changed).next().is_some();
         // What nothing applies may still be the rest of a cluster that the commit touches.
@@ -101,14 +103,15 @@ impl<'s, 'a> Needs<'s, 'a> {
                 && (part.is_live() || is_doubt_touched && part.standing == Standing::Doubtful)
         };
         names.extend(missing(&self.read[1]));
-        self.open(|side, part| is_candidate(part) && (reaches_any || names.iter().any(|it| side.mentions(part, it))));
+        self.open(|side, part| is_candidate(part) && (reaches_any || names.iter().any(|it| side.mentions(part, it))))?;
         if !missing(&self.read[1]).is_empty() {
-            self.open(|_, part| is_candidate(part));
+            self.open(|_, part| is_candidate(part))?;
         }
+        Ok(())
     }
 
     /// Reads the parts that are wanted on either side, the touched ones, and the units that those define.
-    fn open(&mut self, is_wanted: impl Fn(&Side<'_>, &Part) -> bool) {
+    fn open(&mut self, is_wanted: impl Fn(&Side<'_>, &Part) -> bool) -> Result<(), Error> {
         loop {
             for (side, prints) in self.sides.iter().zip(&mut self.prints) {
                 prints.extend(Vec::from_iter(side.parts[prints.len()..].iter().map(|part| side.fingerprint(part))));
@@ -130,9 +133,12 @@ impl<'s, 'a> Needs<'s, 'a> {
             });
             let due = Vec::from_iter(due);
             if due.is_empty() {
-                return;
+                return Ok(());
             }
-            build_all(due.iter().map(|(.., part, _, network)| (part, *network)));
+            for side in [0, 1] {
+                let own = due.iter().filter(|(at, ..)| *at == side);
+                load_within_limits(own.map(|(.., part, _, network)| (part, *network)))?;
+            }
             for (at, index, part, is_touched, network) in due {
                 let side = &mut self.sides[at];
                 let loaded = side.documents(&part, network);
@@ -148,26 +154,31 @@ impl<'s, 'a> Needs<'s, 'a> {
 }
 
 /// The objects of touched parts that the other side lacks, or has otherwise.
-pub fn changed(read: &[Vec<Read>; 2]) -> Vec<Object> {
+pub fn changed(read: &[Vec<Read>; 2]) -> Vec<Packed> {
     let [old, new] = read.each_ref().map(|side| {
-        let mut by_key: HashMap<Key, Vec<&Object>> = HashMap::new();
-        let objects = side.iter().filter(|it| it.is_touched).flat_map(Read::objects);
-        objects.for_each(|object| by_key.entry(object.key()).or_default().push(object));
-        by_key
+        let mut by_name: HashMap<[&str; 4], Vec<&Packed>> = HashMap::new();
+        for object in side.iter().filter(|it| it.is_touched).flat_map(Read::objects) {
+            by_name.entry([object.namespace(), object.group(), object.kind(), object.name()]).or_default().push(object);
+        }
+        by_name
     });
-    let differing =
-        [(&new, &old), (&old, &new)].map(|(own, other)| own.iter().filter(|(key, it)| other.get(*key) != Some(it)));
-    let mut changed: Vec<Object> =
-        differing.into_iter().flatten().flat_map(|(_, it)| it).map(|it| Object::clone(it)).collect();
-    changed.sort_by_cached_key(Object::key);
+    let are_equal = |own: &[&Packed], other: &[&Packed]| {
+        own.len() == other.len() && own.iter().zip(other).all(|(left, right)| left.equals(right))
+    };
+    let differing = [(&new, &old), (&old, &new)].map(|(own, other)| {
+        own.iter().filter(|(name, own)| other.get(*name).is_none_or(|other| !are_equal(own, other)))
+    });
+    let mut changed: Vec<Packed> =
+        differing.into_iter().flatten().flat_map(|(_, it)| it).map(|it| Packed::clone(it)).collect();
+    changed.sort_by_cached_key(Packed::key);
     changed
 }
 
-fn reached_classes<'r>(read: &'r [Vec<Read>; 2], changed: &'r [&Object]) -> impl Iterator<Item = &'r Object> {
+fn reached_classes<'r>(read: &'r [Vec<Read>; 2], changed: &'r [&Packed]) -> impl Iterator<Item = &'r Packed> {
     let is_changed = |key: Key| changed.iter().any(|it| it.kind() == key.kind && it.name() == key.name);
     let classes = read.iter().flatten().flat_map(Read::objects).filter(|it| it.is(capi::CORE, capi::CLASS));
     classes.filter(move |class| {
-        refs::references(class, "").into_iter().map(|it| it.key).chain([class.key()]).any(is_changed)
+        refs::references(&class.open().object, "").into_iter().map(|it| it.key).chain([class.key()]).any(is_changed)
     })
 }
 
@@ -191,7 +202,8 @@ fn keeps_remote_objects(part: &Part, other: &Side<'_>) -> bool {
 fn missing(read: &[Read]) -> BTreeSet<String> {
     let objects = || read.iter().flat_map(Read::objects).filter(|object| is_cluster_api(object));
     let held: HashSet<(&str, &str)> = objects().map(|object| (object.kind(), object.name())).collect();
-    let named = |object: &Object| {
+    let named = |document: &Packed| {
+        let object = &document.unpack().object;
         let cluster = object.str("spec.clusterName").map(|name| capi::cluster_key("", name));
         Vec::from_iter(
             refs::references(object, "").into_iter().map(|it| it.key).chain(capi::class_of(object, "")).chain(cluster),

@@ -4,9 +4,9 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use capx_manifest::{Key, Object};
+use capx_manifest::{Document, Key, Object, Packed, PackedFile};
 use capx_planner::model::variables;
-use capx_source::{Checkout, Form, Network, SourceFile};
+use capx_source::{Checkout, Form, Network};
 use serde_json::{Value, json};
 
 use crate::side::Side;
@@ -87,17 +87,19 @@ impl Side<'_> {
             return Ok(built.clone());
         }
         let known = self.store.finished.borrow().get(&key).cloned();
-        let finished = known.unwrap_or_else(|| self.finished_alone(part, SourceFile::clone(built)));
+        let finished = known.unwrap_or_else(|| self.finished_alone(part, PackedFile::clone(built)));
         Ok(self.store.finished.borrow_mut().entry(key).or_insert(finished).clone())
     }
 
-    pub fn finished_alone(&self, part: &Part, mut file: SourceFile) -> Arc<SourceFile> {
-        let is_affected = file.documents.iter().any(|document| variables::is_affected(&document.object.0));
+    pub fn finished_alone(&self, part: &Part, mut file: PackedFile) -> Arc<PackedFile> {
+        let mut documents = Vec::from_iter(file.documents.drain(..).map(Document::from));
+        let is_affected = documents.iter().any(|document| variables::is_affected(&document.object.0));
         let variables = is_affected.then(|| self.values(part).variables());
-        for object in file.documents.iter_mut().map(|document| &mut document.object) {
+        for object in documents.iter_mut().map(|document| &mut document.object) {
             variables.iter().for_each(|variables| variables.substitute(object, &mut self.store.secrets.borrow_mut()));
             part.unit.iter().for_each(|unit| stamp(object, unit));
         }
+        file.documents.extend(documents.into_iter().map(Packed::from));
         Arc::new(file)
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use capx_manifest::{Document, Object};
+use capx_manifest::Packed;
 use capx_planner::model::capi;
 use regex::Regex;
 
@@ -47,12 +47,11 @@ impl Scent {
         Self { has_cluster_api: API_VERSION.is_match(text) || names_machine_kind(text), defines_units, kinds }
     }
 
-    pub fn of_documents(documents: &[Document]) -> Self {
-        let objects = || documents.iter().map(|document| &document.object);
+    pub fn of_documents(documents: &[Packed]) -> Self {
         Self {
-            kinds: objects().map(|object| object.kind().to_owned()).collect(),
-            has_cluster_api: objects().any(is_cluster_api),
-            defines_units: objects().any(|object| flux::is_unit(object) || argocd::is_unit(object)),
+            kinds: documents.iter().map(|it| it.kind().to_owned()).collect(),
+            has_cluster_api: documents.iter().any(is_cluster_api),
+            defines_units: documents.iter().any(is_unit),
         }
     }
 
@@ -80,9 +79,14 @@ pub fn names_machine_kind(text: &str) -> bool {
 }
 
 /// Not what installs the providers.
-pub fn is_cluster_api(object: &Object) -> bool {
+pub fn is_cluster_api(object: &Packed) -> bool {
     object
         .group()
         .strip_suffix(capi::CORE)
         .is_some_and(|prefix| !["operator.", "clusterctl.", "runtime."].contains(&prefix))
+}
+
+pub fn is_unit(document: &Packed) -> bool {
+    (document.group().contains("fluxcd") || document.group() == argocd::GROUP)
+        && [flux::is_unit, argocd::is_unit].iter().any(|is_unit| is_unit(&document.unpack().object))
 }

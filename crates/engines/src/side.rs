@@ -6,14 +6,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use capx_manifest::Key;
-use capx_source::{Checkout, Piece};
+use capx_manifest::{Key, Usage};
+use capx_source::{Checkout, Network, Piece};
 use rayon::prelude::*;
 
 use crate::lookup::Wanted;
 use crate::ownership::Ownership;
 use crate::part::{Part, Standing};
-use crate::store::Store;
+use crate::store::{Shared, Store};
 use crate::unit::{Content, Definition, Target, Unit};
 use crate::{Error, Repository, Values, flux, seeds};
 
@@ -51,6 +51,8 @@ impl<'a> Side<'a> {
         let ownership = Ownership::of(&checkouts);
         let (units, parts, known, found) = Default::default();
         let mut side = Self { store, given: values, checkouts, seeds, units, parts, known, ownership, found };
+        let files = side.seeds.iter().filter(|seed| seed.shared.is_file());
+        load_within_limits(files.map(|seed| (seed, Network::Avoided)))?;
         sniff(&side.seeds);
         side.discover();
         Ok(side)
@@ -92,4 +94,16 @@ impl<'a> Side<'a> {
 /// Reads them on every core.
 pub fn sniff(parts: &[Part]) {
     Vec::from_iter(parts.iter().map(|part| &*part.shared)).par_iter().for_each(|shared| _ = shared.scent());
+}
+
+/// Parses or builds the pieces on every core, and stops once they pass the limits of one source together.
+pub fn load_within_limits<'p>(parts: impl Iterator<Item = (&'p Part, Network)>) -> Result<(), Error> {
+    let mut seen = HashSet::new();
+    let pieces = parts.map(|(part, network)| (&*part.shared, network));
+    let pieces = Vec::from_iter(pieces.filter(|(shared, _)| seen.insert(std::ptr::from_ref(*shared))));
+    let load = |(shared, network): &(&Shared, Network)| {
+        Ok(((), shared.load(*network).as_ref().map(|file| file.usage).unwrap_or_default()))
+    };
+    Usage::default().read_all(&pieces, load, |it, excess| capx_source::Error::excess(it.0.piece.name(), excess))?;
+    Ok(())
 }

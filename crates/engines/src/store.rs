@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use capx_manifest::PackedFile;
 use capx_planner::model::variables::Secrets;
-use capx_source::{ContentId, Form, Network, Omission, Piece, SourceFile};
+use capx_source::{ContentId, Form, Network, Omission, Piece};
 
 use crate::scent::Scent;
 
-pub type Loaded = Result<Arc<SourceFile>, Arc<capx_source::Error>>;
+pub type Loaded = Result<Arc<PackedFile>, Arc<capx_source::Error>>;
 
 pub struct Shared {
     pub piece: Piece,
@@ -37,7 +38,7 @@ impl Shared {
     pub fn scent(&self) -> &Scent {
         self.scent.get_or_init(|| match self.is_file().then(|| self.load(Network::Avoided)) {
             Some(Ok(file)) => Scent::of_documents(&file.documents),
-            _ => Scent::of_text(self.piece.text()),
+            _ => self.piece.glance(Scent::of_text),
         })
     }
 
@@ -52,7 +53,7 @@ impl Shared {
 pub struct Store {
     pieces: RefCell<HashMap<(PathBuf, ContentId), Arc<Shared>>>,
     /// What a unit made of a piece's objects, by those objects and the unit's settings.
-    pub finished: RefCell<HashMap<(*const SourceFile, String), Arc<SourceFile>>>,
+    pub finished: RefCell<HashMap<(*const PackedFile, String), Arc<PackedFile>>>,
     pub secrets: RefCell<Secrets>,
 }
 

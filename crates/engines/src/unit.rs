@@ -6,7 +6,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use capx_manifest::Document;
-use capx_source::{Checkout, Piece, SourceFile, clean_path};
+use capx_manifest::PackedFile;
+use capx_source::{Checkout, Piece, clean_path};
 use serde_json::Value;
 
 use crate::Values;
@@ -26,7 +27,7 @@ pub struct Target {
 pub struct Definition {
     pub document: Document,
     /// The objects that came with it.
-    pub beside: Arc<SourceFile>,
+    pub beside: Arc<PackedFile>,
     pub target: Target,
     pub checkout: Rc<Checkout>,
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use capx_manifest::{Key, Object};
+use capx_manifest::{Key, Packed};
 use capx_planner::model::capi;
 use capx_planner::output::Unseen;
 use capx_source::{CHART_FILE, Form, Network, Omission};
@@ -12,11 +12,10 @@ use crate::failures::counterpart;
 use crate::needs::Read;
 use crate::opaque::{Obstacle, Opaque};
 use crate::part::{Part, Standing};
-use crate::scent::{Scent, is_cluster_api, names_machine_kind};
+use crate::scent::{Scent, is_cluster_api, is_unit, names_machine_kind};
 use crate::seeds::{has_extension, read_value};
 use crate::side::Side;
 use crate::unit::Unit;
-use crate::{argocd, flux};
 
 /// Kinds whose controllers install charts, or make Cluster API's objects.
 const MAKERS: [(&str, &str); 5] = [
@@ -99,19 +98,20 @@ pub fn of_omissions([base, head]: &[Vec<Read>; 2]) -> Vec<Unseen> {
 }
 
 fn hides_machines(part: &Part) -> bool {
-    let texts =
-        part.shared.piece.inputs.iter().filter_map(|file| capx_manifest::read_text(&part.checkout.read(file).ok()??));
-    texts
+    let text = |file: &PathBuf| capx_manifest::read_text(&part.checkout.read(file).ok()??).map(String::from);
+    (part.shared.piece.inputs.iter().filter_map(text))
         .filter(|text| text.contains("ENC["))
         .any(|text| Scent::of_text(&text).has_cluster_api || text.contains("kind: ENC["))
 }
 
 /// Changed objects from which a controller may make Cluster API's.
-pub fn of_makers(changed: &[Object]) -> Vec<Unseen> {
-    let is_maker = |object: &Object| {
-        let is_known = is_cluster_api(object) || flux::is_unit(object) || argocd::is_unit(object);
-        let embeds =
-            || Some(object.0.to_string()).is_some_and(|text| text.contains(capi::CORE) && names_machine_kind(&text));
+pub fn of_makers(changed: &[Packed]) -> Vec<Unseen> {
+    let is_maker = |object: &Packed| {
+        let is_known = is_cluster_api(object) || is_unit(object);
+        let embeds = || {
+            Some(object.unpack().object.0.to_string())
+                .is_some_and(|text| text.contains(capi::CORE) && names_machine_kind(&text))
+        };
         let only_names_kinds = object.kind() == "CustomResourceDefinition" || object.group().contains("kyverno");
         MAKERS.contains(&(object.group(), object.kind())) || !is_known && !only_names_kinds && embeds()
     };

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::Object;
-use crate::outline::Locator;
+use crate::tape::Recording;
 
 #[derive(Clone, Default)]
 pub struct Origin {
@@ -12,28 +12,28 @@ pub struct Origin {
     pub file: Arc<str>,
     /// The line that the object starts on, from 1; 0 when unknown.
     pub line: usize,
-    locator: Option<Locator>,
+    recording: Option<Recording>,
 }
 
 impl Origin {
     pub fn new(file: &str, line: usize) -> Self {
-        Self { file: file.into(), line, locator: None }
+        Self { file: file.into(), line, recording: None }
     }
 
-    pub(crate) fn located(file: Arc<str>, line: usize, locator: Locator) -> Self {
-        Self { file, line, locator: Some(locator) }
+    pub(crate) fn located(file: Arc<str>, line: usize, recording: Recording) -> Self {
+        Self { file, line, recording: Some(recording) }
     }
 
     /// The place of a field, such as `spec.patches[0].name` or `metadata.labels["a.b/c"]`, or of its nearest
-    /// ancestor that can be found. The first call parses the document again.
+    /// ancestor that can be found.
     pub fn field(&self, path: &str) -> Self {
-        let line = self.locator.as_ref().and_then(|locator| locator.line(path));
+        let line = self.recording.as_ref().filter(|_| !path.is_empty()).map(|recording| recording.line(path));
         Self { line: line.unwrap_or(self.line), ..self.clone() }
     }
 
-    /// The same place, without the file's text that [`Origin::field`] needs: for keeping a long time.
+    /// The same place, without the document's content that [`Origin::field`] needs: for keeping a long time.
     pub fn without_text(&self) -> Self {
-        Self { file: self.file.clone(), line: self.line, locator: None }
+        Self { file: self.file.clone(), line: self.line, recording: None }
     }
 }
 

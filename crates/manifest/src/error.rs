@@ -75,7 +75,7 @@ pub enum Problem {
     TooDeep,
     #[error("aliases expand to too much; use fewer aliases, or smaller anchors")]
     AliasExpansion,
-    #[error("anchors are redefined too often; give each its own name")]
+    #[error("more than {} anchors in a document; split it", limits::ANCHORS)]
     RedefinedAnchors,
 }
 

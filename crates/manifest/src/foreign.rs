@@ -129,7 +129,9 @@ const ERROR_KEYS: [&str; 7] = ["message", "error", "errors", "status", "code", "
 
 /// The key that is `field` but for case, `_` and `-`.
 pub(crate) fn spelt_like<'m>(map: &'m Map<String, Value>, field: &str) -> Option<&'m String> {
-    map.keys().find(|key| key.replace(['_', '-'], "").eq_ignore_ascii_case(field))
+    map.get_key_value(field)
+        .map(|(key, _)| key)
+        .or_else(|| map.keys().find(|key| key.replace(['_', '-'], "").eq_ignore_ascii_case(field)))
 }
 
 fn mentions_manifest(text: &str) -> bool {

@@ -1,13 +1,15 @@
 //! From a file to the Kubernetes objects in it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use crate::foreign::{self, SkipReason};
-use crate::outline::Locator;
 use crate::parse::{self, Parsed};
-use crate::{Document, Object, Origin, Problem, ReadError, limits, text};
+use crate::tape::Recording;
+use crate::{Document, Object, Origin, Packed, Problem, ReadError, Usage, limits, text};
 
 /// What a file that was found in a directory holds.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -22,112 +24,136 @@ pub struct Skipped {
     pub reason: SkipReason,
 }
 
+/// What a file holds, with no object unpacked.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct PackedFile {
+    pub documents: Vec<Packed>,
+    pub skipped: Vec<Skipped>,
+    pub usage: Usage,
+}
+
+impl PackedFile {
+    /// As [`read`].
+    pub fn read(file: &str, bytes: &[u8]) -> Result<Self, ReadError> {
+        let (parsed, usage) = parse::documents(file, &decode(file, bytes)?).map_err(|fault| fault.in_file(file))?;
+        let (file, mut packed) = (Arc::from(file), Self { usage, ..Self::default() });
+        for Parsed { recording, line } in parsed {
+            packed.add(&file, recording.header(), recording, line)?;
+        }
+        Ok(packed)
+    }
+
+    /// As [`read_lenient`].
+    pub fn read_lenient(file: &str, bytes: &[u8]) -> Result<Self, ReadError> {
+        let skip = |line, reason| Skipped { origin: Origin::new(file, line), reason };
+        let text = decode(file, bytes)?;
+        let (parsed, usage) = match parse::documents(file, &text) {
+            Ok(parsed) => parsed,
+            Err(fault) if foreign::is_other_dialect(file, &text, &fault.problem) => {
+                return Ok(Self { skipped: vec![skip(0, SkipReason::NotAManifest)], ..Self::default() });
+            }
+            Err(fault) => return Err(fault.in_file(file)),
+        };
+        let (name, mut packed) = (Arc::from(file), Self { usage, ..Self::default() });
+        // What is wrong with a document matters only if the file turns out to hold manifests.
+        let (mut has_manifest, mut first_error, mut error_page) = (false, None, None);
+        for Parsed { recording, line } in parsed {
+            let header = recording.header();
+            if foreign::is_tool_configuration(&header) {
+                packed.skipped.push(skip(line, SkipReason::ToolConfiguration));
+                continue;
+            }
+            has_manifest = has_manifest || foreign::resembles_manifest(&header);
+            error_page = error_page.or_else(|| (!has_manifest && foreign::is_error_page(&header)).then_some(line));
+            first_error = first_error.or_else(|| packed.add(&name, header, recording, line).err());
+        }
+        match (first_error, error_page) {
+            (None, _) => Ok(packed),
+            (Some(error), _) if has_manifest => Err(error),
+            (Some(_), Some(line)) => {
+                let cause = "it holds a server's error page, as a failed download leaves it".to_owned();
+                Err(Problem::Yaml { cause, advice: "restore the file, or delete it" }.at(line).in_file(file))
+            }
+            (Some(_), None) => {
+                packed.skipped.push(skip(0, SkipReason::NotAManifest));
+                Ok(packed)
+            }
+        }
+    }
+
+    /// Adds an object, or the items of a list.
+    fn add(&mut self, file: &Arc<str>, header: Value, recording: Recording, line: usize) -> Result<(), ReadError> {
+        let origin = Origin::located(file.clone(), line, recording.clone());
+        let refuse = |(path, problem): Flaw| ReadError { origin: origin.field(&path).without_text(), problem };
+        let Value::Object(map) = &header else { return Err(refuse(whole(Problem::NotAnObject))) };
+        let (api_version, kind) = type_of(map).map_err(refuse)?;
+        let Some(item_kind) = kind.strip_suffix("List").filter(|_| map.contains_key("items")) else {
+            check_metadata(map).map_err(refuse)?;
+            if self.documents.len() >= limits::FILE_OBJECTS {
+                return Err(refuse(whole(Problem::TooManyObjects)));
+            }
+            self.usage.objects += 1;
+            self.documents.push(Packed::new(&Object(header), recording, origin));
+            return Ok(());
+        };
+        let item_type = [("apiVersion".to_owned(), Value::from(api_version)), ("kind".to_owned(), item_kind.into())];
+        for item in recording.items().ok_or_else(|| refuse(("items".into(), Problem::ItemsNotAList)))? {
+            let (mut header, line) = (item.header(), item.line(""));
+            // The API server leaves the type out of the items of a typed list, such as a SecretList.
+            if let Value::Object(header) = &mut header
+                && !item_kind.is_empty()
+                && item_type.iter().all(|(key, _)| !header.contains_key(key))
+            {
+                header.extend(item_type.clone());
+            }
+            self.add(file, header, item, line)?;
+        }
+        Ok(())
+    }
+}
+
+impl From<PackedFile> for Found {
+    fn from(PackedFile { documents, skipped, .. }: PackedFile) -> Self {
+        Self { documents: documents.into_par_iter().with_min_len(256).map(Document::from).collect(), skipped }
+    }
+}
+
 /// The objects in a file that the user named, as kubectl reads them. Every document must be an object or a list of them.
 pub fn read(file: &str, bytes: &[u8]) -> Result<Vec<Document>, ReadError> {
-    let text = decode(file, bytes)?;
-    let parsed = parse::documents(file, &text).map_err(|fault| fault.in_file(file))?;
-    objects(file, text, parsed)
+    PackedFile::read(file, bytes).map(|packed| Found::from(packed).documents)
 }
 
 /// Like [`read`], for a file that was found in a directory: it skips what is plainly not meant for a cluster.
 /// A broken manifest is still an error, and so is a stray document in a file of manifests.
 pub fn read_lenient(file: &str, bytes: &[u8]) -> Result<Found, ReadError> {
-    let skip = |line, reason| Skipped { origin: Origin::new(file, line), reason };
-    let text = decode(file, bytes)?;
-    let parsed = match parse::documents(file, &text) {
-        Ok(parsed) => parsed,
-        Err(fault) if foreign::is_other_dialect(file, &text, &fault.problem) => {
-            return Ok(Found { documents: Vec::new(), skipped: vec![skip(0, SkipReason::NotAManifest)] });
-        }
-        Err(fault) => return Err(fault.in_file(file)),
-    };
-    let (for_tools, rest): (Vec<_>, Vec<_>) =
-        parsed.into_iter().partition(|one| foreign::is_tool_configuration(&one.value));
-    let mut skipped: Vec<_> = for_tools.iter().map(|one| skip(one.span.line, SkipReason::ToolConfiguration)).collect();
-    if rest.is_empty() || rest.iter().any(|one| foreign::resembles_manifest(&one.value)) {
-        return Ok(Found { documents: objects(file, text, rest)?, skipped });
-    }
-    if let Some(page) = rest.iter().find(|one| foreign::is_error_page(&one.value)) {
-        let cause = "it holds a server's error page, as a failed download leaves it".to_owned();
-        return Err(Problem::Yaml { cause, advice: "restore the file, or delete it" }.at(page.span.line).in_file(file));
-    }
-    skipped.push(skip(0, SkipReason::NotAManifest));
-    Ok(Found { documents: Vec::new(), skipped })
+    PackedFile::read_lenient(file, bytes).map(Found::from)
 }
 
 /// The one document of a YAML or JSON file, whatever its shape; null for an empty file.
 pub fn read_value(file: &str, bytes: &[u8]) -> Result<Value, ReadError> {
-    let parsed = parse::documents(file, &decode(file, bytes)?).map_err(|fault| fault.in_file(file))?;
-    match parsed.get(1) {
-        Some(second) => Err(Problem::SeveralDocuments.at(second.span.line).in_file(file)),
-        None => Ok(parsed.into_iter().next().map_or(Value::Null, |only| only.value)),
+    let (parsed, _) = parse::documents(file, &decode(file, bytes)?).map_err(|fault| fault.in_file(file))?;
+    match &parsed[..] {
+        [] => Ok(Value::Null),
+        [only] => Ok(only.recording.value()),
+        [_, second, ..] => Err(Problem::SeveralDocuments.at(second.line).in_file(file)),
     }
 }
 
 /// A file's text as the reader sees it; `None` for one that is not text.
-pub fn read_text(bytes: &[u8]) -> Option<String> {
+pub fn read_text(bytes: &[u8]) -> Option<Cow<'_, str>> {
     text::decode(bytes).ok()
 }
 
 const LFS_POINTER: &[u8] = b"version https://git-lfs.";
 
-fn decode(file: &str, bytes: &[u8]) -> Result<String, ReadError> {
+fn decode<'b>(file: &str, bytes: &'b [u8]) -> Result<Cow<'b, str>, ReadError> {
     // With a further colon, the line would be a key.
     let first_line = || bytes.split(|byte| *byte == b'\n').next().unwrap_or_default();
     if bytes.starts_with(LFS_POINTER) && !first_line()[LFS_POINTER.len()..].contains(&b':') {
         return Err(Problem::LfsPointer.at(1).in_file(file));
     }
     text::decode(bytes).map_err(|fault| fault.in_file(file))
-}
-
-fn objects(file: &str, text: String, parsed: Vec<Parsed>) -> Result<Vec<Document>, ReadError> {
-    let (file, text) = (Arc::from(file), Arc::new(text));
-    let mut documents = Vec::with_capacity(parsed.len());
-    for Parsed { value, span, syntax } in parsed {
-        let line = span.line;
-        flatten(&file, value, line, Locator::new(text.clone(), span, syntax), &mut documents)?;
-    }
-    Ok(documents)
-}
-
-fn flatten(
-    file: &Arc<str>,
-    value: Value,
-    line: usize,
-    locator: Locator,
-    out: &mut Vec<Document>,
-) -> Result<(), ReadError> {
-    let origin = Origin::located(file.clone(), line, locator.clone());
-    let refuse = |(path, problem): Flaw| ReadError { origin: origin.field(&path).without_text(), problem };
-    let Value::Object(mut map) = value else { return Err(refuse(whole(Problem::NotAnObject))) };
-    let (api_version, kind) = type_of(&map).map_err(refuse)?;
-    let Some(item_kind) = kind.strip_suffix("List").filter(|_| map.contains_key("items")) else {
-        check_metadata(&map).map_err(refuse)?;
-        if out.len() >= limits::FILE_OBJECTS {
-            return Err(refuse(whole(Problem::TooManyObjects)));
-        }
-        out.push(Document { object: Object(Value::Object(map)), origin });
-        return Ok(());
-    };
-    let item_type = [("apiVersion".to_owned(), Value::from(api_version)), ("kind".to_owned(), item_kind.into())];
-    let is_typed = !item_kind.is_empty();
-    let items = match map.remove("items") {
-        Some(Value::Array(items)) => items,
-        None | Some(Value::Null) => Vec::new(),
-        Some(_) => return Err(refuse(("items".into(), Problem::ItemsNotAList))),
-    };
-    for (index, mut item) in items.into_iter().enumerate() {
-        // The API server leaves the type out of the items of a typed list, such as a SecretList.
-        if let Value::Object(item) = &mut item
-            && is_typed
-            && item_type.iter().all(|(key, _)| !item.contains_key(key))
-        {
-            item.extend(item_type.clone());
-        }
-        let locator = locator.item(index);
-        flatten(file, item, locator.line("").unwrap_or(line), locator, out)?;
-    }
-    Ok(())
 }
 
 /// The path of a field, and what is wrong with it.

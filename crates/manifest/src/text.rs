@@ -1,5 +1,6 @@
 //! From a file's bytes to the text of each of its YAML documents.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::error::Fault;
@@ -7,44 +8,33 @@ use crate::{Problem, limits};
 
 const BOM: char = '\u{feff}';
 
-/// UTF-8 without a byte order mark, in which every line ends with a line feed alone.
-pub(crate) fn decode(bytes: &[u8]) -> Result<String, Fault> {
+/// UTF-8, or UTF-16 with a byte order mark.
+pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Fault> {
     if bytes.len() > limits::FILE_BYTES {
         return Err(Problem::TooLarge.at(0));
     }
-    let wide;
-    let text = match bytes {
-        [0xff, 0xfe, rest @ ..] => {
-            wide = utf16(rest, u16::from_le_bytes)?;
-            &wide
-        }
-        [0xfe, 0xff, rest @ ..] => {
-            wide = utf16(rest, u16::from_be_bytes)?;
-            &wide
-        }
-        _ => {
-            str::from_utf8(bytes).map_err(|error| Problem::Encoding.at(1 + newlines(&bytes[..error.valid_up_to()])))?
-        }
-    };
-    let text = text.strip_prefix(BOM).unwrap_or(text);
-    if let Some(at) = memchr::memchr(0, text.as_bytes()) {
-        return Err(Problem::Encoding.at(1 + newlines(&text.as_bytes()[..at])));
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    match text.find(if is_malformed { char::REPLACEMENT_CHARACTER } else { '\0' }) {
+        Some(at) => Err(Problem::Encoding.at(line_at(&text, at))),
+        None => Ok(text),
     }
-    let mut text = if text.contains('\r') { text.replace("\r\n", "\n") } else { text.to_owned() };
-    if !text.ends_with('\n') {
-        text.reserve_exact(1);
-        text.push('\n');
-    }
-    Ok(text)
 }
 
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, Fault> {
-    let (pairs, []) = bytes.as_chunks::<2>() else { return Err(Problem::Encoding.at(0)) };
-    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().map_err(|_| Problem::Encoding.at(0))
+pub(crate) fn newlines(text: &str) -> usize {
+    memchr::memchr_iter(b'\n', text.as_bytes()).count()
 }
 
-pub(crate) fn newlines(bytes: &[u8]) -> usize {
-    memchr::memchr_iter(b'\n', bytes).count()
+pub(crate) fn line_at(text: &str, offset: usize) -> usize {
+    1 + newlines(&text[..offset])
+}
+
+/// Whether YAML takes `c` as it stands, and, but for the line feed, not as a line break.
+pub(crate) fn is_printable(c: char) -> bool {
+    match c {
+        '\t' | '\n' | ' '..='~' => true,
+        '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => false,
+        _ => c >= '\u{a0}',
+    }
 }
 
 /// One document's part of a file, from its first line that is not blank or a comment.
@@ -59,9 +49,9 @@ pub(crate) fn split(text: &str) -> Result<Vec<Span>, Fault> {
     let mut spans = Vec::new();
     let mut open: Option<Span> = None;
     let mut start = 0;
-    for (index, newline) in memchr::memchr_iter(b'\n', text.as_bytes()).enumerate() {
+    for (index, newline) in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).enumerate() {
         let (line, number) = (&text[start..newline], index + 1);
-        start = newline + 1;
+        start = text.len().min(newline + 1);
         // Files that were joined with `cat` bring their byte order marks along.
         let line = if open.is_none() { line.strip_prefix(BOM).unwrap_or(line) } else { line };
         if let Some(rest) = line.strip_prefix("---") {
@@ -73,7 +63,7 @@ pub(crate) fn split(text: &str) -> Result<Vec<Span>, Fault> {
             return Err(Problem::ConflictMarker.at(number));
         } else if let Some(span) = &mut open {
             span.range.end = start;
-        } else if !is_blank_or_comment(line) && line != "..." {
+        } else if !is_blank_or_comment(line) && line.trim_end_matches('\r') != "..." {
             if spans.len() >= limits::FILE_OBJECTS {
                 return Err(Problem::TooManyObjects.at(number));
             }

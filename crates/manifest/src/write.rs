@@ -6,8 +6,8 @@ use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use crate::Object;
-use crate::parse::is_printable;
 use crate::scalar::Typed;
+use crate::text::is_printable;
 
 const OBJECTS_PER_TASK: usize = 256;
 /// YAML gives a key 1,024 characters, escapes included, unless `? ` comes before it.

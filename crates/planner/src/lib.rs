@@ -22,7 +22,7 @@ mod released;
 mod verify;
 
 pub use change::protection::engine_objects;
-pub use checks::{before_render, check};
+pub use checks::{check, checked_rendering};
 pub use pipeline::{Context, plan};
 #[doc(hidden)]
 pub use released::*;

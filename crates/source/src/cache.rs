@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use capx_manifest::Usage;
+use rayon::prelude::*;
+
 use crate::content::Content;
 use crate::listing::in_parallel;
-use crate::{ContentId, Error, Listing, Network, Revision, Snapshot, SourceFile};
+use crate::{ContentId, Entry, Error, Listing, Network, Revision, Snapshot, SourceFile};
 
 #[derive(Default)]
 pub struct Cache {
@@ -16,6 +19,7 @@ pub struct Cache {
 struct Cached {
     id: Option<ContentId>,
     content: Content,
+    usage: Usage,
 }
 
 /// How a source differs from what the cache held.
@@ -30,18 +34,28 @@ pub struct Update {
 impl Cache {
     /// Parses and builds only the entries whose ids changed. After an error the cache is as it was.
     pub fn update(&mut self, listing: &Listing) -> Result<Update, Error> {
-        let mut stale: Vec<_> = listing.entries.iter().zip(listing.ids()?).collect();
-        stale.retain(|(entry, id)| id.is_none() || self.files.get(entry.path()).is_none_or(|cached| cached.id != *id));
-        let loaded = in_parallel(&stale, |(entry, id)| Ok((*id, entry.load(&listing.options, Network::Allowed)?)))?;
-
-        let mut update = Update { revision: listing.revision.clone(), ..Update::default() };
-        for (id, (content, file)) in loaded {
-            let is_same = self.files.get(&file.path).is_some_and(|cached| cached.content == content);
-            self.files.insert(file.path.clone(), Cached { id, content });
-            if !is_same {
-                update.changed.push(file);
+        let (mut usage, mut stale) = (Usage::default(), Vec::new());
+        for (entry, id) in listing.entries.iter().zip(listing.ids()?) {
+            match self.files.get(entry.path()).filter(|cached| id.is_some() && cached.id == id) {
+                Some(cached) => usage.add(cached.usage).map_err(|excess| Error::excess(entry.path(), excess))?,
+                None => stale.push((entry, id)),
             }
         }
+        let load = |(entry, id): &(&Entry, Option<ContentId>)| {
+            let (content, file) = entry.load(&listing.options, Network::Allowed)?;
+            let usage = file.usage;
+            Ok(((Cached { id: *id, content, usage }, file), usage))
+        };
+        let loaded = usage.read_all(&stale, load, |(entry, _), excess| Error::excess(entry.path(), excess))?;
+
+        let mut changed = Vec::new();
+        for ((entry, _), (cached, file)) in stale.into_iter().zip(loaded) {
+            let is_same = self.files.get(entry.path()).is_some_and(|old| old.content == cached.content);
+            self.files.insert(entry.path().clone(), cached);
+            changed.extend((!is_same).then_some((entry.path(), file)));
+        }
+        let changed = changed.into_par_iter().map(|(path, file)| SourceFile::unpacked(path, file)).collect();
+        let mut update = Update { revision: listing.revision.clone(), changed, removed: Vec::new() };
         let listed: HashSet<_> = listing.entries.iter().map(|entry| entry.path()).collect();
         update.removed = self.files.extract_if(.., |path, _| !listed.contains(path)).map(|(path, _)| path).collect();
         self.revision.clone_from(&listing.revision);
@@ -65,7 +79,7 @@ impl Cache {
     /// Like [`Cache::read`], for some of the paths.
     pub fn read_where(&self, mut wanted: impl FnMut(&str) -> bool) -> Result<Snapshot, Error> {
         let files: Vec<_> = self.files.iter().filter(|(path, _)| wanted(path)).collect();
-        let files = in_parallel(&files, |(path, cached)| Ok(cached.content.parse(path)?))?;
+        let files = in_parallel(&files, |(path, cached)| Ok(SourceFile::unpacked(path, cached.content.parse(path)?)))?;
         Ok(Snapshot { revision: self.revision.clone(), files })
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use capx_manifest::{Document, Origin, ReadError, Skipped};
+use capx_manifest::{Document, Found, Origin, PackedFile, ReadError, Skipped};
 use git2::{ObjectType, Oid};
 
 /// The id that Git gives the same bytes, so a file on disk compares with one in a commit.
@@ -32,10 +32,17 @@ pub struct SourceFile {
     pub skipped: Vec<Skipped>,
 }
 
+impl SourceFile {
+    pub(crate) fn unpacked(path: &Arc<str>, file: PackedFile) -> Self {
+        let Found { documents, skipped } = file.into();
+        Self { path: path.clone(), documents, skipped }
+    }
+}
+
 /// Far smaller than the parsed objects, which is why a cache holds this.
 #[derive(PartialEq)]
 pub(crate) struct Content {
-    pub bytes: Vec<u8>,
+    pub bytes: Arc<Vec<u8>>,
     pub form: Form,
 }
 
@@ -50,16 +57,14 @@ pub(crate) enum Form {
 }
 
 impl Content {
-    pub fn parse(&self, path: &Arc<str>) -> Result<SourceFile, ReadError> {
-        let (mut documents, skipped) = match self.form {
-            Form::Found => {
-                capx_manifest::read_lenient(path, &self.bytes).map(|found| (found.documents, found.skipped))?
-            }
-            Form::Named | Form::Built(_) => (capx_manifest::read(path, &self.bytes)?, Vec::new()),
+    pub fn parse(&self, path: &str) -> Result<PackedFile, ReadError> {
+        let mut file = match self.form {
+            Form::Found => PackedFile::read_lenient(path, &self.bytes)?,
+            Form::Named | Form::Built(_) => PackedFile::read(path, &self.bytes)?,
         };
         if let Form::Built(origins) = &self.form {
-            documents.iter_mut().zip(origins).for_each(|(document, origin)| document.origin = origin.clone());
+            file.documents.iter_mut().zip(origins).for_each(|(document, origin)| document.origin = origin.clone());
         }
-        Ok(SourceFile { path: path.clone(), documents, skipped })
+        Ok(file)
     }
 }

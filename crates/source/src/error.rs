@@ -4,7 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use capx_manifest::{Origin, Problem, ReadError};
+use capx_manifest::{Excess, Origin, Problem, ReadError};
 use thiserror::Error;
 
 use crate::{ArtifactError, FetchError, limits};
@@ -58,6 +58,15 @@ impl Error {
     /// For a cause that has no variant of its own. Release 0.1.0 fixed the variants.
     pub(crate) fn other(path: &Path, cause: impl Into<String>) -> Self {
         Self::Io { path: path.into(), cause: io::Error::other(cause.into()) }
+    }
+
+    /// The files of a source pass a limit together, and `file` is the first with which they do.
+    pub fn excess(file: &str, excess: Excess) -> Self {
+        let way_out = match excess {
+            Excess::Aliases => "use fewer aliases, or smaller anchors",
+            _ => "name a narrower path, or split the source",
+        };
+        Self::other(Path::new(file), format!("with this file, the source as a whole has {excess}; {way_out}"))
     }
 
     pub(crate) fn too_large(path: &Path) -> Self {

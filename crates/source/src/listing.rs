@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use capx_manifest::{Document, Skipped};
+use capx_manifest::{Document, Packed, PackedFile, Skipped, Usage};
 use rayon::prelude::*;
 
 use crate::build::{Chart, Kustomization, Network, Values};
@@ -47,7 +47,7 @@ pub struct Entry {
 
 pub(crate) enum Item {
     File(Reached),
-    Stdin(Vec<u8>),
+    Stdin(Arc<Vec<u8>>),
     Kustomization(Box<Kustomization>),
     Chart(Box<Chart>),
 }
@@ -104,8 +104,23 @@ impl Listing {
     /// Like [`Listing::read`], for some of the entries.
     pub fn read_where(&self, mut wanted: impl FnMut(&Entry) -> bool) -> Result<Snapshot, Error> {
         let entries: Vec<_> = self.entries.iter().filter(|entry| wanted(entry)).collect();
-        let files = in_parallel(&entries, |entry| entry.load(&self.options, Network::Allowed).map(|(_, file)| file))?;
+        let packed = entries.par_iter().zip(self.load(&entries)?);
+        let files = packed.map(|(entry, file)| SourceFile::unpacked(entry.path(), file)).collect();
         Ok(Snapshot { revision: self.revision.clone(), files })
+    }
+
+    /// The objects of [`Listing::read`], in a tenth of the memory.
+    pub fn read_packed(&self) -> Result<Vec<Packed>, Error> {
+        Ok(self.load(&Vec::from_iter(&self.entries))?.into_iter().flat_map(|file| file.documents).collect())
+    }
+
+    fn load(&self, entries: &[&Entry]) -> Result<Vec<PackedFile>, Error> {
+        let load = |entry: &&Entry| {
+            let (_, file) = entry.load(&self.options, Network::Allowed)?;
+            let usage = file.usage;
+            Ok((file, usage))
+        };
+        Usage::default().read_all(entries, load, |entry, excess| Error::excess(entry.path(), excess))
     }
 }
 
@@ -139,25 +154,25 @@ impl Entry {
         }
     }
 
-    pub(crate) fn load(&self, options: &Options, network: Network) -> Result<(Content, SourceFile), Error> {
+    pub(crate) fn load(&self, options: &Options, network: Network) -> Result<(Content, PackedFile), Error> {
         let (bytes, form) = match &self.item {
-            Item::File(Reached::ByName) => (self.tree.read(&self.place)?, Form::Named),
-            Item::File(Reached::ByWalking) => (self.tree.read(&self.place)?, Form::Found),
+            Item::File(Reached::ByName) => (self.tree.read(&self.place)?.into(), Form::Named),
+            Item::File(Reached::ByWalking) => (self.tree.read(&self.place)?.into(), Form::Found),
             Item::Stdin(bytes) => (bytes.clone(), Form::Named),
             Item::Kustomization(kustomization) => {
-                return Ok(self.built(kustomization.build(&self.tree, options, network)?));
+                return Ok(built(kustomization.build(&self.tree, options, network)?));
             }
-            Item::Chart(chart) => return Ok(self.built(chart.render(&self.tree, options)?)),
+            Item::Chart(chart) => return Ok(built(chart.render(&self.tree, options)?)),
         };
         let content = Content { bytes, form };
         let file = content.parse(&self.path)?;
         Ok((content, file))
     }
+}
 
-    fn built(&self, (bytes, documents): (Vec<u8>, Vec<Document>)) -> (Content, SourceFile) {
-        let form = Form::Built(documents.iter().map(|document| document.origin.clone()).collect());
-        (Content { bytes, form }, SourceFile { path: self.path.clone(), documents, skipped: Vec::new() })
-    }
+fn built((bytes, file): (Vec<u8>, PackedFile)) -> (Content, PackedFile) {
+    let form = Form::Built(file.documents.iter().map(|document| document.origin.clone()).collect());
+    (Content { bytes: bytes.into(), form }, file)
 }
 
 impl fmt::Debug for Entry {

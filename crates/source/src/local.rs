@@ -64,7 +64,7 @@ impl Listing {
 pub(crate) fn stdin() -> Result<Entry, Error> {
     let name = Path::new(STDIN_NAME);
     let bytes = read_limited(io::stdin().lock(), 0, name)?;
-    Ok(Entry::new(Arc::new(Tree::Disk), Place::new(name, name), Item::Stdin(bytes)))
+    Ok(Entry::new(Arc::new(Tree::Disk), Place::new(name, name), Item::Stdin(bytes.into())))
 }
 
 pub(crate) struct Commit {

@@ -1,7 +1,6 @@
 //! `check`.
 
 use capx_engines::Destination;
-use capx_manifest::Document;
 use capx_planner::check;
 use capx_planner::model::finding::{Code, Finding};
 use clap::{Args, ValueEnum};
@@ -42,7 +41,7 @@ pub fn run(args: &CheckArgs, namespace: Option<&str>, ui: &Ui) -> Result<Outcome
     let (namespace, settings, crds) = (namespace.unwrap_or(DEFAULT_NAMESPACE), args.config.load()?, args.crds.load()?);
     let (mut findings, mut objects) = (Vec::new(), 0);
     for destination in reading.destinations(namespace) {
-        let documents: Vec<&Document> = destination.head();
+        let documents = destination.head();
         objects += documents.len();
         findings
             .extend(check(documents, namespace, &settings, &crds).into_iter().filter(|it| applies(it, &destination)));

@@ -1,14 +1,13 @@
 //! `render`: a filter, a Helm post-renderer and a KRM function.
 
+use std::collections::HashMap;
 use std::io::{self, IsTerminal, Read};
 
-use capx_manifest::{Document, Object, Origin, limits, read, read_value};
-use capx_planner::before_render;
-use capx_planner::intent::grouping::without_copies;
-use capx_planner::intent::render;
+use capx_manifest::{Object, Origin, Packed, PackedFile, limits, read_value};
+use capx_planner::checked_rendering;
+use capx_planner::intent::render::Rendering;
 use capx_planner::model::{keys, protect};
 use clap::Args;
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::error::{Error, Outcome, Result};
@@ -31,35 +30,46 @@ pub struct RenderArgs {
 }
 
 pub fn run(args: &RenderArgs, namespace: Option<&str>, ui: &Ui) -> Result<Outcome> {
-    let documents = if args.input.is_stdin() {
+    let (documents, list) = if args.input.is_stdin() {
         let bytes = read_stdin()?;
-        if let Some(mut list) = resource_list(&bytes) {
-            list["items"] = json!(rendered(items(&bytes)?, namespace)?);
-            args.output.print(ui, &list)?;
-            return Ok(Outcome::Success);
-        }
-        Some(read(STDIN, &bytes)?).filter(|all| !all.is_empty()).ok_or_else(|| args.input.nothing_found())?
+        (PackedFile::read(STDIN, &bytes)?.documents, resource_list(&bytes))
     } else {
-        args.input.load(namespace)?
+        (args.input.load_packed(namespace)?, None)
     };
-    let objects = rendered(documents, namespace)?;
-    args.output.print_objects(ui, &objects)?;
-    // Freeing a fleet's objects one by one takes as long as printing them.
-    std::mem::forget(objects);
+    let documents = match list {
+        Some(_) => documents.into_iter().map(relocated).collect(),
+        None if documents.is_empty() => return Err(args.input.nothing_found()),
+        None => documents,
+    };
+    let rendering = checked_rendering(without_copies(&documents), namespace.unwrap_or(DEFAULT_NAMESPACE))
+        .map_err(|errors| refuse(&errors))?;
+    let objects = |position: usize| protected(&rendering, position);
+    match list {
+        Some(mut list) => {
+            list["items"] = json!(Vec::from_iter((0..rendering.count()).flat_map(objects)));
+            args.output.print(ui, &list)?;
+        }
+        None => args.output.print_made(ui, rendering.count(), objects)?,
+    }
+    // Freeing a fleet's documents one by one takes a tenth of the time.
+    std::mem::forget(rendering);
+    std::mem::forget(documents);
     Ok(Outcome::Success)
 }
 
-fn rendered(documents: Vec<Document>, namespace: Option<&str>) -> Result<Vec<Object>> {
-    let namespace = namespace.unwrap_or(DEFAULT_NAMESPACE);
-    let errors = before_render(&documents, namespace);
-    if !errors.is_empty() {
-        return Err(refuse(&errors));
-    }
-    let distinct = without_copies(documents.iter().collect());
-    let documents = if distinct.len() < documents.len() { distinct.into_iter().cloned().collect() } else { documents };
-    let mut objects = render::render(documents.into_iter().map(|document| document.object).collect(), namespace);
-    objects.par_iter_mut().filter(|object| object.annotation(keys::SPEC_HASH).is_some()).for_each(protect::mark);
-    Ok(objects)
+/// Two overlays may include one base, and an engine would refuse the second copy.
+fn without_copies(documents: &[Packed]) -> impl Iterator<Item = &Packed> {
+    let mut first: HashMap<[&str; 4], &Packed> = HashMap::with_capacity(documents.len());
+    documents.iter().filter(move |it| {
+        let earlier = *first.entry([it.name(), it.kind(), it.namespace(), it.group()]).or_insert(it);
+        std::ptr::eq(earlier, *it) || !earlier.equals(it)
+    })
+}
+
+fn protected(rendering: &Rendering<'_>, position: usize) -> Vec<Object> {
+    let mut objects = rendering.objects(position);
+    objects.iter_mut().filter(|object| object.annotation(keys::SPEC_HASH).is_some()).for_each(protect::mark);
+    objects
 }
 
 fn read_stdin() -> Result<Vec<u8>> {
@@ -79,11 +89,9 @@ fn resource_list(bytes: &[u8]) -> Option<Value> {
     list.is("config.kubernetes.io", RESOURCE_LIST).then_some(list.0)
 }
 
-/// The items of a ResourceList. Lines within the list mean nothing to the user, who never sees it.
-fn items(bytes: &[u8]) -> Result<Vec<Document>> {
-    let relocate = |Document { object, .. }| {
-        let origin = Origin::new(object.annotation("internal.config.kubernetes.io/path").unwrap_or_default(), 0);
-        Document { object, origin }
-    };
-    Ok(read(STDIN, bytes)?.into_iter().map(relocate).collect())
+/// An item of a ResourceList. Lines within the list mean nothing to the user, who never sees it.
+fn relocated(mut item: Packed) -> Packed {
+    let file = item.unpack().object.annotation("internal.config.kubernetes.io/path").map(str::to_owned);
+    item.origin = Origin::new(&file.unwrap_or_default(), 0);
+    item
 }

@@ -2,7 +2,7 @@
 
 use capx_manifest::Object;
 use capx_planner::intent::grouping::BundleOptions;
-use capx_planner::intent::wrap::{WrapOptions, wrap};
+use capx_planner::intent::wrap::{WrapOptions, Wrapping};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
@@ -56,20 +56,20 @@ pub fn run(args: WrapArgs, namespace: Option<&str>, ui: &Ui) -> Result<Outcome> 
         selector: Some(&|object: &Object| selection.selects(object)),
     };
     let options = WrapOptions { bundle, escape_variables: args.escape_variables, sync_waves: true };
-    let mut documents = input.load(namespace)?;
+    let mut documents = input.load_packed(namespace)?;
     if let ([directory], true) = (&input.paths[..], args.as_argocd || application.recurse.is_some()) {
         documents = Some(application.keep_own(directory, documents)?)
             .filter(|it| !it.is_empty())
             .ok_or_else(|| input.nothing_found())?;
     }
-    let wrapped = wrap(&documents, &options).map_err(|findings| refuse(&findings))?;
+    let wrapped = Wrapping::of(&documents, &options).map_err(|findings| refuse(&findings))?;
 
     for finding in wrapped.findings.iter().filter(|finding| finding.is_error()) {
         ui.warning(format!("will be refused: {}", printable(&finding.to_string())));
     }
-    if wrapped.rollouts.is_empty() {
+    if !wrapped.has_rollouts() {
         ui.warning("no Cluster or ClusterClass was wrapped; check the path and the selector");
     }
-    args.output.print_objects(ui, &wrapped.objects)?;
+    args.output.print_made(ui, wrapped.count(), |index| vec![wrapped.object(index)])?;
     Ok(Outcome::Success)
 }

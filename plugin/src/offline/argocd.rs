@@ -3,7 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use capx_manifest::Document;
+use capx_manifest::Packed;
 use capx_planner::model::selector::LabelSelector;
 use capx_source::{CHART_FILE, Checkout, Hidden, KUSTOMIZATION_FILES, Options, Top, clean_path};
 use serde::Deserialize;
@@ -52,7 +52,7 @@ impl Application {
     }
 
     /// Those of a directory's `documents` that Argo CD itself would apply. A guess either way could prune a cluster.
-    pub fn keep_own(&self, directory: &Path, mut documents: Vec<Document>) -> Result<Vec<Document>> {
+    pub fn keep_own(&self, directory: &Path, mut documents: Vec<Packed>) -> Result<Vec<Packed>> {
         if KUSTOMIZATION_FILES.iter().chain([&CHART_FILE]).any(|name| directory.join(name).exists()) {
             return Ok(documents);
         }

@@ -12,6 +12,7 @@ mod crds;
 mod flux_repositories;
 mod history;
 mod leniency;
+mod limits;
 mod live_plan;
 mod markdown;
 mod plan;

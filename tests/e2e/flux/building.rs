@@ -105,8 +105,12 @@ fn capx_builds_what_flux_applies() {
     let checkouts = Checkout::of_paths(&[s.repo.path().into()], Top::WorkTree, "", &options).unwrap();
     let reading = capx_engines::read(Repository::new(checkouts, None, Default::default())).unwrap();
     let documents = reading.destinations("default").iter().flat_map(|it| it.head()).collect::<Vec<_>>();
-    let built: BTreeMap<_, _> =
-        documents.iter().filter(|it| it.object.kind() == KIND).map(|it| facts(&it.object)).collect();
+    let built: BTreeMap<_, _> = documents
+        .iter()
+        .map(|it| it.open())
+        .filter(|it| it.object.kind() == KIND)
+        .map(|it| facts(&it.object))
+        .collect();
 
     // The stand-in for source-controller knows no .sourceignore.
     s.repo.remove_file("generated/ignored/c.yaml");

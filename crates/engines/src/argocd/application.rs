@@ -97,8 +97,8 @@ fn as_own_plugin_reads(source: &Value) -> Value {
 fn in_directory(checkout: &Checkout, directory: &Path, mut files: Vec<PathBuf>, settings: &Value) -> Vec<PathBuf> {
     let [include, exclude] = ["include", "exclude"].map(|field| text(&settings[field]).and_then(|it| glob(it, true)));
     let is_marked = |file: &Path| {
-        let text = checkout.read(file).ok().flatten().and_then(|bytes| capx_manifest::read_text(&bytes));
-        text.is_some_and(|text| text.contains("+argocd:skip-file-rendering"))
+        let bytes = checkout.read(file).ok().flatten().unwrap_or_default();
+        capx_manifest::read_text(&bytes).is_some_and(|text| text.contains("+argocd:skip-file-rendering"))
     };
     files.retain(|file| {
         let relative = file.strip_prefix(directory).unwrap_or(file);

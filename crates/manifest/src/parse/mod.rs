@@ -1,88 +1,94 @@
-//! From a file's text to one JSON value for each document.
+//! From a file's text to a tape for each document.
 
-mod anchors;
-mod budget;
-mod builder;
+mod explain;
 mod json;
+mod libyaml;
+mod recorder;
 pub(crate) mod repeats;
-mod simple;
+mod tags;
 mod yaml;
 
-use rayon::prelude::*;
-use serde_json::Value;
-
-use crate::Problem;
 use crate::error::Fault;
+use crate::tape::Recording;
 use crate::text::{self, Span};
-use budget::Budget;
-pub(crate) use simple::is_printable;
+use crate::{Excess, Problem, Usage};
+use recorder::Recorder;
 
 /// Below this, threads cost more than they save.
 const PARALLEL_BYTES: usize = 64 << 10;
+/// A larger file is counted before any of it is kept, so that refusing it takes little memory.
+const KEPT_AT_ONCE_BYTES: usize = 32 << 20;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Syntax {
-    Json,
-    Yaml,
+/// Reads one document, in JSON or in YAML.
+type Syntax = fn(&str, &mut Recorder) -> Result<(), Fault>;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Pass {
+    Count,
+    Record,
 }
 
 pub(crate) struct Parsed {
-    pub value: Value,
-    pub span: Span,
-    pub syntax: Syntax,
+    pub recording: Recording,
+    pub line: usize,
 }
 
 /// The documents that are not empty. `file` only decides which syntax an error is told in.
-pub(crate) fn documents(file: &str, text: &str) -> Result<Vec<Parsed>, Fault> {
+pub(crate) fn documents(file: &str, text: &str) -> Result<(Vec<Parsed>, Usage), Fault> {
+    let as_yaml = || parse_all(text, &text::split(text)?, yaml::record);
     if !text.trim_start().starts_with('{') {
-        return yaml_documents(text).map_err(|fault| blame_line_ends(fault, text));
+        return as_yaml().map_err(|fault| blame_line_ends(fault, text));
     }
     // A brace also opens a YAML flow map, and `---` may stand between JSON objects.
-    json::documents(text).or_else(|json_fault| {
-        if !matches!(json_fault.problem, Problem::Json { .. }) {
-            return Err(json_fault);
-        }
-        yaml_documents(text).map_err(|yaml_fault| {
+    match json::split(text) {
+        Ok(spans) => parse_all(text, &spans, json::record),
+        Err(json_fault) if !matches!(json_fault.problem, Problem::Json { .. }) => Err(json_fault),
+        Err(json_fault) => as_yaml().map_err(|yaml_fault| {
             let is_json = is_named_json(file) || json_fault.line > yaml_fault.line;
             if is_json && yaml_fault.problem != Problem::ConflictMarker { json_fault } else { yaml_fault }
-        })
-    })
+        }),
+    }
 }
 
 fn blame_line_ends(fault: Fault, text: &str) -> Fault {
-    let is_about_separator = matches!(fault.problem, Problem::MissingSeparator | Problem::TextAfterSeparator);
-    match text.find("\r---").or_else(|| text.find("---\r")).filter(|_| is_about_separator) {
-        Some(hidden) => Problem::LoneCarriageReturn.at(1 + text::newlines(&text.as_bytes()[..hidden])),
-        None => fault,
+    if !matches!(fault.problem, Problem::MissingSeparator | Problem::TextAfterSeparator) {
+        return fault;
     }
+    let after = || text.match_indices("---\r").map(|(at, _)| at).find(|at| !text[*at..].starts_with("---\r\n"));
+    let hidden = text.find("\r---").or_else(after);
+    hidden.map_or(fault, |hidden| Problem::LoneCarriageReturn.at(text::line_at(text, hidden)))
 }
 
 pub(crate) fn is_named_json(file: &str) -> bool {
     file.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case("json"))
 }
 
-fn yaml_documents(text: &str) -> Result<Vec<Parsed>, Fault> {
-    let spans = text::split(text)?;
-    let budget = Budget::default();
-    let parse = |span: Span| match yaml_document(&text[span.range.clone()], &budget) {
-        Ok(Value::Null) => None,
-        Ok(value) => Some(Ok(Parsed { value, span, syntax: Syntax::Yaml })),
-        Err(fault) => Some(Err(fault.problem.at(span.line + fault.line.saturating_sub(1)))),
+fn parse_all(text: &str, spans: &[Span], syntax: Syntax) -> Result<(Vec<Parsed>, Usage), Fault> {
+    if text.len() > KEPT_AT_ONCE_BYTES {
+        pass_over(text, spans, syntax, Pass::Count)?;
+    }
+    pass_over(text, spans, syntax, Pass::Record)
+}
+
+fn pass_over(text: &str, spans: &[Span], syntax: Syntax, pass: Pass) -> Result<(Vec<Parsed>, Usage), Fault> {
+    let parse = |span: &Span| -> Result<(Option<Parsed>, Usage), Fault> {
+        let mut recorder = Recorder::new(span.range.len(), pass);
+        syntax(&text[span.range.clone()], &mut recorder)
+            .map_err(|fault| fault.problem.at(span.line + fault.line.saturating_sub(1)))?;
+        let (tape, usage) = recorder.finish();
+        Ok((tape.map(|tape| Parsed { recording: Recording::new(&tape, span.line), line: span.line }), usage))
     };
-    if text.len() < PARALLEL_BYTES {
-        return spans.into_iter().filter_map(parse).collect();
-    }
-    // Collected in two steps, so that the first fault in the file is the one reported.
-    spans.into_par_iter().filter_map(parse).collect::<Vec<_>>().into_iter().collect()
+    let refuse = |span: &Span, excess: Excess| match excess {
+        Excess::Values => Problem::TooManyValues.at(span.line),
+        Excess::Objects => Problem::TooManyObjects.at(span.line),
+        Excess::Text | Excess::Aliases => Problem::AliasExpansion.at(span.line),
+    };
+    let mut usage = Usage::default();
+    let parsed = if text.len() < PARALLEL_BYTES {
+        let add = |span| parse(span).and_then(|(it, own)| usage.add(own).map(|()| it).map_err(|it| refuse(span, it)));
+        spans.iter().map(add).collect::<Result<_, _>>()?
+    } else {
+        usage.read_all(spans, parse, refuse)?
+    };
+    Ok((parsed.into_iter().flatten().collect(), usage))
 }
-
-fn yaml_document(text: &str, budget: &Budget) -> Result<Value, Fault> {
-    budget.add_values(0).map_err(|problem| problem.at(1))?;
-    match simple::parse(text) {
-        Some((value, count)) => budget.add_values(count).map(|()| value).map_err(|problem| problem.at(1)),
-        None => yaml::parse(text, budget),
-    }
-}
-
-#[cfg(test)]
-mod agreement;

@@ -72,15 +72,26 @@ const SCALARS: &str = "y Y n N yes Yes YES yEs no NO on On off OFF true True TRU
 
 #[test]
 fn on_awkward_scalars() {
-    // An anchor sends the document past the fast parser.
-    let forms = ["v: @", "v: [@]", "v: '@'", "v: \"@\"", "v: &a @", "v: !!str @", "v: &a '@'", "v: |-\n  @"];
+    let forms = [
+        "v: @",
+        "v: [@]",
+        "v: '@'",
+        "v: \"@\"",
+        "v: &a @",
+        "v: !!str @",
+        "v: !!str\n  @",
+        "v: !!int @",
+        "v: !!bool '@'",
+        "v: &a '@'",
+        "v: |-\n  @",
+    ];
     let bodies = SCALARS.split(' ').flat_map(|scalar| forms.map(|form| form.replace('@', scalar)));
     assert_agreement(&bodies.collect::<Vec<_>>());
 }
 
 #[test]
 fn on_awkward_keys() {
-    let keys = "on N true 1 0644 0x10 1_0 1.30 1.0 1e6 1234567.0 0.00001 ~ null 2024-01-01 '<<' \"on\" [a] {a:b}";
+    let keys = "on N true 1 0644 0x10 1_0 1.30 1.0 1e6 1234567.0 0.00001 .inf ~ null 2024-01-01 '<<' \"on\" [a] {a:b}";
     assert_agreement(&keys.split(' ').map(|key| format!("v:\n  {key}: 1\n")).collect::<Vec<_>>());
 }
 
@@ -121,6 +132,14 @@ fn on_awkward_structures() {
         "v: 1\n...\n",
         "v: 1\n--- # comment\n",
         "v: a\u{2028}  b\n",
+        "v: >\n  a\u{2028}  b\u{85}  c\n",
+        "v: |\r\r\n  a\r\r\n  b\r\r\n",
+        "v: [\n\ta, -\n]\n",
+        "v: [?a]\n",
+        "v: &a:b\n",
+        "a: &a k\nv: {*a: 1}\n",
+        "v: [!!other no, !!float 0x10]\n",
+        "v: {!!merge <<: {a: 1}}\n",
     ];
     assert_agreement(&bodies.map(String::from));
 }

@@ -1,4 +1,6 @@
-use capx_manifest::{Problem, limits, read, read_value};
+use capx_manifest::{Excess, PackedFile, Problem, Usage, limits, read, read_value};
+
+use crate::{header, names};
 
 fn problem(text: &str) -> Problem {
     read_value("f", text.as_bytes()).unwrap_err().problem
@@ -33,6 +35,10 @@ fn nesting_is_limited_in_every_syntax() {
         assert_eq!(problem(&nest(50_000)), Problem::TooDeep);
     }
     assert_eq!(problem("a: &a [*a]"), Problem::TooDeep);
+    assert_eq!(problem(&format!("a: {}", "[\"]\",".repeat(200_000))), Problem::TooDeep);
+    let aliased = |depth: usize| format!("a: &a {}{}\nb: [[*a]]", "[".repeat(depth - 3), "]".repeat(depth - 3));
+    assert!(read_value("f", aliased(limits::NESTING).as_bytes()).is_ok());
+    assert_eq!(problem(&aliased(limits::NESTING + 1)), Problem::TooDeep);
 }
 
 #[test]
@@ -41,4 +47,35 @@ fn size_and_counts_are_limited() {
     assert_eq!(problem(&format!("a: [{}]", "0,".repeat(limits::DOCUMENT_VALUES))), Problem::TooManyValues);
     assert_eq!(problem(&"a: 1\n---\n".repeat(limits::FILE_OBJECTS + 1)), Problem::TooManyObjects);
     assert_eq!(problem(&format!("{{\"a\":[{}0]}}", "0,".repeat(limits::DOCUMENT_VALUES))), Problem::TooManyValues);
+}
+
+#[test]
+fn values_are_counted_over_all_documents_and_through_aliases() {
+    // Padding earns the aliases their growth, so that the count is what stops them.
+    let (padding, list) = ("x".repeat(1_000_000), "0,".repeat(999));
+    let document = format!("p: {padding}\na: &a [{list}]\nb: [{}]\n", "*a,".repeat(900));
+    let stream = |documents: usize| vec![document.as_str(); documents].join("---\n");
+    assert_eq!(problem(&stream(11)), Problem::SeveralDocuments);
+    assert_eq!(problem(&stream(12)), Problem::TooManyValues);
+}
+
+#[test]
+fn anchors_are_limited() {
+    assert_eq!(problem(&format!("a: [{}]", "&a 0,".repeat(limits::ANCHORS + 1))), Problem::RedefinedAnchors);
+}
+
+#[test]
+fn a_file_that_is_counted_first_is_then_read() {
+    let text = format!("#{}\n{}---\n{}", "x".repeat(33 << 20), header("a"), header("b"));
+    assert_eq!(names(&read("f", text.as_bytes()).unwrap()), ["a", "b"]);
+}
+
+#[test]
+fn files_pass_a_limit_together_and_the_first_that_does_is_named() {
+    // Each grows by 5 MB, so the fourth passes 16 MiB.
+    let text = format!("{}a: &a {}\nb: [{}]\n", header("a"), "x".repeat(10_000), "*a,".repeat(520));
+    let read = |_: &usize| Ok(((), PackedFile::read("f", text.as_bytes()).unwrap().usage));
+    let read_all = |count: usize| Usage::default().read_all(&Vec::from_iter(1..=count), read, |file, it| (*file, it));
+    assert_eq!(read_all(3).unwrap().len(), 3);
+    assert!((0..20).all(|_| read_all(50) == Err((4, Excess::Aliases))));
 }

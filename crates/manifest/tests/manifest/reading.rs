@@ -1,4 +1,4 @@
-use capx_manifest::{Problem, read, read_value, to_yaml, write_documents};
+use capx_manifest::{PackedFile, Problem, read, read_value, to_yaml, write_documents};
 use serde_json::json;
 
 use crate::{header, names};
@@ -83,4 +83,30 @@ fn output_is_plain_where_that_is_safe() {
         json!({"a": ["v1.30.0", "1.30", "no", "2024-01-01", "--v=2", {"b": "x\ny\n", "c": []}], "d": {"e": null}});
     let expected = "a:\n- v1.30.0\n- \"1.30\"\n- \"no\"\n- \"2024-01-01\"\n- --v=2\n- b: |\n    x\n    y\n  c: []\nd:\n  e: null\n";
     assert_eq!(to_yaml(&value), expected);
+}
+
+#[test]
+fn json_keeps_what_yaml_would_refuse() {
+    let value = json!({"k".repeat(2000): ["\u{7f}", -0.5, 1e300, null, true], "<<": {}});
+    assert_eq!(read_value("f", value.to_string().as_bytes()).unwrap(), value);
+    assert_eq!(read_value("f", br#"{"a": "\ud83e\udd80"}"#).unwrap(), json!({"a": "🦀"}));
+}
+
+/// Release 0.1.0 read these so, and stored hashes rest on it.
+#[test]
+fn a_number_under_a_custom_tag_is_respelt() {
+    let value = read_value("f", b"[!Ref 1.50, !Ref True, !Ref 0x10, !Ref 0644, !Ref no, !Ref '1.50']").unwrap();
+    assert_eq!(value, json!(["1.5", "true", "16", "0644", "no", "1.50"]));
+}
+
+#[test]
+fn packed_objects_are_equal_by_meaning() {
+    let packed = |text: &str| PackedFile::read("f", text.as_bytes()).unwrap().documents.remove(0);
+    let plain = packed(&format!("{}spec: {{a: 1, b: 1}}", header("a")));
+    let listed =
+        "apiVersion: example.com/v1\nkind: SampleList\nitems:\n- {metadata: {name: a}, spec: {b: &x 1, a: *x}}";
+    assert!(plain.equals(&packed(listed)) && plain.equals(&plain.open().clone().into()));
+    assert!(!plain.equals(&packed(&format!("{}spec: {{a: 1, b: '1'}}", header("a")))));
+    assert!(!packed(listed).equals(&packed(&listed.replace("SampleList", "OtherList"))));
+    assert_eq!((plain.key(), packed(listed).key()), (plain.open().object.key(), plain.key()));
 }

@@ -1,49 +1,56 @@
 //! What the API server, a webhook or the topology controller would refuse.
 
+use std::collections::HashMap;
+
 use capx_manifest::{Document, Object};
-use rayon::prelude::*;
 
 use crate::intent::class::{Blueprint, Evaluation, Flaw, FlawKind};
-use crate::intent::layout::Layout;
+use crate::intent::layout::{Layout, Members};
 use crate::model::finding::{Code, Finding};
 use crate::model::kinds::Kinds;
 use crate::model::schema::{Fault, Schemas};
 use crate::model::{admission, capi, keys};
 
-pub fn check(layout: &Layout<'_>, kinds: &Kinds, crds: &[Document]) -> Vec<Finding> {
-    let schemas = Schemas::of(crds.iter().chain(layout.documents.iter().copied()).map(|it| &it.object));
-    let groups = &layout.parts.groups;
-    let blueprints: Vec<Option<Blueprint>> = Vec::from_iter(groups.iter().map(|group| {
-        let class = Some(&layout.documents[group.subject].object).filter(|it| it.kind() == capi::CLASS)?;
-        let templates = Vec::from_iter(
-            group.members.iter().map(|it| admission::as_stored(&layout.documents[*it].object, &schemas)),
-        );
-        Some(Blueprint::stated(class, templates.iter()))
-    }));
-    let of_document = |document: &Document, version: Option<&str>| {
-        let is_judged = document.object.group().ends_with(capi::CORE) || schemas.describes(&document.object);
+pub struct Admission<'a> {
+    kinds: &'a Kinds,
+    schemas: Schemas,
+    /// Of each group that is a class.
+    blueprints: HashMap<usize, Blueprint>,
+}
+
+impl<'a> Admission<'a> {
+    pub fn new(layout: &Layout<'_>, kinds: &'a Kinds, crds: &[Document]) -> Self {
+        let schemas = layout.schemas(crds);
+        let blueprint = |group: usize| {
+            let members = layout.members(group);
+            let templates = Vec::from_iter(members.iter().map(|(_, it)| admission::as_stored(&it.object, &schemas)));
+            (group, Blueprint::stated(&members.subject().object, templates.iter()))
+        };
+        let blueprints = layout.groups().filter(|it| layout.subject(*it).kind == capi::CLASS).map(blueprint).collect();
+        Self { kinds, schemas, blueprints }
+    }
+
+    pub fn of_document(&self, document: &Document, version: Option<&str>) -> Vec<Finding> {
+        let is_judged = document.object.group().ends_with(capi::CORE) || self.schemas.describes(&document.object);
         let stored = (is_judged && document.object.get("sops").is_none())
-            .then(|| stored(&document.object, version, kinds, &schemas));
-        let faults = stored.map(|it| admission::faults(&it, Some(&schemas))).unwrap_or_default();
+            .then(|| stored(&document.object, version, self.kinds, &self.schemas));
+        let faults = stored.map(|it| admission::faults(&it, Some(&self.schemas))).unwrap_or_default();
         Vec::from_iter(faults.into_iter().map(|it| invalid(document, it)))
-    };
-    let of_group = |group: &crate::intent::partition::Group| {
-        let subject = layout.documents[group.subject];
+    }
+
+    pub fn of_group(&self, members: &Members<'_, '_>) -> Vec<Finding> {
+        let (layout, subject) = (members.layout, members.subject());
         let version = subject.object.annotation(keys::VERSION);
-        let mut found = Vec::from_iter(layout.pick(&group.members).into_iter().flat_map(|it| of_document(it, version)));
-        if let Some(blueprint) = group.class.and_then(|class| blueprints[class].clone()).filter(|_| found.is_empty()) {
-            let mut cluster = stored(&subject.object, version, kinds, &schemas);
+        let mut found = Vec::from_iter(members.iter().flat_map(|(_, it)| self.of_document(it, version)));
+        let blueprint = layout.parts.groups[members.group].class.and_then(|class| self.blueprints.get(&class));
+        if let Some(blueprint) = blueprint.filter(|_| found.is_empty()) {
+            let mut cluster = stored(&subject.object, version, self.kinds, &self.schemas);
             cluster.set("metadata.namespace", layout.namespace_of(&subject.object));
-            found.extend(
-                Evaluation::new(cluster, Some(blueprint)).first_flaws(kinds).into_iter().map(|it| flawed(subject, it)),
-            );
+            let flaws = Evaluation::new(cluster, Some(blueprint.clone())).first_flaws(self.kinds);
+            found.extend(flaws.into_iter().map(|it| flawed(subject, it)));
         }
         found
-    };
-    let mut findings: Vec<Finding> = groups.par_iter().flat_map_iter(of_group).collect();
-    findings
-        .par_extend(layout.parts.pass_through.par_iter().flat_map_iter(|it| of_document(layout.documents[*it], None)));
-    findings
+    }
 }
 
 fn stored(stated: &Object, version: Option<&str>, kinds: &Kinds, schemas: &Schemas) -> Object {

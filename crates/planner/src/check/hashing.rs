@@ -14,20 +14,20 @@ use crate::model::value::meaning::hashed_spec;
 use crate::model::value::strings::{is_script, strings};
 use crate::model::variables;
 
-pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
-    let is_suspect = |index: &usize| {
-        let object = &layout.documents[*index].object;
-        object.kind().ends_with("Template")
-            && (object.get("sops").is_some() || variables::is_affected(&object.0["spec"]))
-    };
-    let suspects: Vec<usize> = (0..layout.documents.len()).into_par_iter().filter(is_suspect).collect();
-    if suspects.is_empty() {
-        return Vec::new();
-    }
-    let references = layout.documents.iter().flat_map(|document| layout.references(&document.object));
+/// What is wrong with a template, should it turn out to be hashed. Each finding comes with its position.
+pub fn suspects(position: usize, template: &Document) -> Vec<(usize, Finding)> {
+    let object = &template.object;
+    let is_suspect = object.kind().ends_with("Template")
+        && (object.get("sops").is_some() || variables::is_affected(&object.0["spec"]));
+    let findings = is_suspect.then(|| in_template(template, &hashed_spec(object)));
+    findings.into_iter().flatten().map(|finding| (position, finding)).collect()
+}
+
+pub fn of_hashed(layout: &Layout<'_>, suspects: Vec<(usize, Finding)>) -> impl Iterator<Item = Finding> {
+    let referrers = if suspects.is_empty() { &[] } else { &layout.documents[..] };
+    let references = referrers.par_iter().flat_map_iter(|document| layout.references(&document.unpack().object));
     let hashed: HashSet<Key> = references.filter(|it| it.target == Target::Template).map(|it| it.key).collect();
-    let templates = suspects.into_iter().filter(|index| hashed.contains(layout.key(*index)));
-    templates.map(|index| layout.documents[index]).flat_map(|it| in_template(it, &hashed_spec(&it.object))).collect()
+    suspects.into_iter().filter(move |(position, _)| hashed.contains(layout.key(*position))).map(|(_, it)| it)
 }
 
 fn in_template(template: &Document, spec: &Value) -> Vec<Finding> {

@@ -2,7 +2,7 @@
 
 use capx_manifest::{Document, Object};
 
-use crate::intent::layout::Layout;
+use crate::intent::layout::Members;
 use crate::model::finding::{Code, Finding};
 use crate::model::keys;
 use crate::model::machine_group::Role;
@@ -14,22 +14,19 @@ use crate::model::version::{self, Minor};
 /// A lower 1.x in a name is more likely the version of an operating system, such as Talos.
 const OLDEST_MINOR: u64 = 20;
 
-pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for group in &layout.parts.groups {
-        let cluster = &layout.documents[group.subject].object;
-        let annotated = cluster.annotation(keys::VERSION);
-        for referrer in layout.pick(&group.members).into_iter().map(|member| &member.object) {
-            let Some(role) = Role::of(referrer) else { continue };
-            let version = referrer.str(role.version_path()).or(annotated);
-            findings.extend(mismatch(referrer, version, layout.referent(referrer, INFRASTRUCTURE)));
-        }
-        // A patch may well set the image.
-        if let Some(class) = layout.class_of(cluster).filter(|class| class.object.items("spec.patches").is_empty()) {
-            let version = cluster.str("spec.topology.version").or(annotated);
-            let templates = machine_slots(cluster).into_iter().map(|slot| layout.referent(&class.object, &slot));
-            findings.extend(templates.filter_map(|template| mismatch(cluster, version, template)));
-        }
+pub fn check(members: &Members<'_, '_>) -> Vec<Finding> {
+    let (layout, cluster, mut findings) = (members.layout, &members.subject().object, Vec::new());
+    let annotated = cluster.annotation(keys::VERSION);
+    for referrer in members.iter().map(|(_, member)| &member.object) {
+        let Some(role) = Role::of(referrer) else { continue };
+        let version = referrer.str(role.version_path()).or(annotated);
+        findings.extend(mismatch(referrer, version, members.referent(referrer, INFRASTRUCTURE)));
+    }
+    // A patch may well set the image.
+    if let Some(class) = layout.class_of(cluster).filter(|class| class.object.items("spec.patches").is_empty()) {
+        let version = cluster.str("spec.topology.version").or(annotated);
+        let templates = machine_slots(cluster).into_iter().map(|slot| layout.referent(&class.object, &slot));
+        findings.extend(templates.filter_map(|template| mismatch(cluster, version, template)));
     }
     findings
 }

@@ -1,6 +1,9 @@
 //! ClusterClass patches that upstream accepts, and that the topology controller then overwrites.
 
+use std::collections::{BTreeSet, HashMap};
+
 use capx_manifest::{Document, Object};
+use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::intent::layout::Layout;
@@ -41,16 +44,34 @@ struct Preserved {
 }
 
 pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
-    let in_class = |class: &Document| {
-        let is_user =
-            |cluster: &&Document| layout.class_of(&cluster.object).is_some_and(|own| std::ptr::eq(own, class));
-        let clusters: Vec<&Object> = layout.of_kind(capi::CLUSTER).filter(is_user).map(|it| &it.object).collect();
-        ignored(class, &preserved(&class.object, &clusters))
+    let of_cluster = |group: usize| {
+        let class = layout.position(layout.class_key(group)?)?;
+        let cluster = layout.documents[layout.parts.groups[group].subject].unpack();
+        let is_stated = |field: &&str| cluster.object.get(&in_topology(field)).is_some();
+        Some((class, Vec::from_iter(SET_IF_STATED.into_iter().filter(is_stated))))
+    };
+    let mut stated: HashMap<usize, BTreeSet<&str>> = HashMap::new();
+    for (class, fields) in layout.groups().into_par_iter().filter_map(of_cluster).collect::<Vec<_>>() {
+        stated.entry(class).or_default().extend(fields);
+    }
+    let in_class = |position: usize| {
+        let class = layout.documents[position].open();
+        ignored(class, &preserved(&class.object, stated.get(&position)))
     };
     layout.of_kind(capi::CLASS).flat_map(in_class).collect()
 }
 
-fn preserved(class: &Object, clusters: &[&Object]) -> Vec<Preserved> {
+/// The name of one of [`SET_IF_STATED`] within the `controlPlane` of a class or a topology.
+fn short_name(field: &str) -> String {
+    field.trim_start_matches("machineTemplate/").trim_start_matches("spec/").replace('/', ".")
+}
+
+fn in_topology(field: &str) -> String {
+    format!("spec.topology.controlPlane.{}", short_name(field))
+}
+
+/// `of_clusters` are the fields that the class's Clusters state; `None` where the documents hold none of those.
+fn preserved(class: &Object, of_clusters: Option<&BTreeSet<&str>>) -> Vec<Preserved> {
     let of_control_plane = |field: &str, place: &str| Preserved {
         pointer: format!("/spec/template/spec/{field}"),
         is_control_plane_only: true,
@@ -58,13 +79,10 @@ fn preserved(class: &Object, clusters: &[&Object]) -> Vec<Preserved> {
     };
     let mut all: Vec<Preserved> = ALWAYS_SET.iter().map(|(field, place)| of_control_plane(field, place)).collect();
     for field in SET_IF_STATED {
-        let name = field.trim_start_matches("machineTemplate/").trim_start_matches("spec/").replace('/', ".");
-        let in_topology = format!("spec.topology.controlPlane.{name}");
         // Nearly every Cluster states its replicas, wherever it is kept.
-        let is_stated = (clusters.is_empty() && field == "replicas")
-            || class.get(&format!("spec.controlPlane.{name}")).is_some()
-            || clusters.iter().any(|cluster| cluster.get(&in_topology).is_some());
-        all.extend(is_stated.then(|| of_control_plane(field, &format!("{in_topology} of the Cluster"))));
+        let is_stated = of_clusters.map_or(field == "replicas", |stated| stated.contains(field))
+            || class.get(&format!("spec.controlPlane.{}", short_name(field))).is_some();
+        all.extend(is_stated.then(|| of_control_plane(field, &format!("{} of the Cluster", in_topology(field)))));
     }
     all.extend(OWN_LABELS.map(|label| Preserved {
         pointer: format!("/spec/template/metadata/labels/{}", label.replace('/', "~1")),

@@ -8,27 +8,31 @@ use crate::intent::layout::Layout;
 use crate::model::finding::{Code, Finding};
 use crate::model::{capi, refs};
 
-pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    let mut mentioned = Vec::new();
-    for document in &layout.documents {
-        let (object, namespace) = (&document.object, layout.namespace_of(&document.object));
-        let class = capi::class_name_path(object).zip(capi::class_of(object, namespace));
-        let class = class.filter(|_| object.is(capi::CORE, capi::CLUSTER)).map(|(path, key)| (path.to_owned(), key));
-        for (field, target) in layout.references(object).into_iter().map(|it| (it.field(), it.key)).chain(class) {
-            findings.extend(layout.get(&target).is_none().then(|| dangling(document, &field, &target)));
-            mentioned.push(target);
+/// Adds the positions of the objects that the document names to `mentioned`.
+pub fn dangling(layout: &Layout<'_>, document: &Document, mentioned: &mut Vec<usize>) -> Vec<Finding> {
+    let (object, namespace) = (&document.object, layout.namespace_of(&document.object));
+    let class = capi::class_name_path(object).zip(capi::class_of(object, namespace));
+    let class = class.filter(|_| object.is(capi::CORE, capi::CLUSTER)).map(|(path, key)| (path.to_owned(), key));
+    let (mut findings, mut named) = (Vec::new(), Vec::new());
+    for (field, target) in layout.references(object).into_iter().map(|it| (it.field(), it.key)).chain(class) {
+        match layout.position(&target) {
+            Some(position) => mentioned.push(position),
+            None => findings.push(to_nothing(document, &field, &target)),
         }
-        refs::anything_referenced(&object.0["spec"], namespace, &mut mentioned);
     }
-    let mentioned: HashSet<Key> = mentioned.into_iter().collect();
-    let loose = layout.parts.pass_through.iter().map(|index| (layout.documents[*index], layout.key(*index)));
-    let unmentioned = loose.filter(|(_, key)| key.group.ends_with(capi::CORE) && !mentioned.contains(key));
-    findings.extend(unmentioned.filter_map(|(document, key)| stray(document, key)));
+    refs::anything_referenced(&object.0["spec"], namespace, &mut named);
+    mentioned.extend(named.iter().filter_map(|key| layout.position(key)));
     findings
 }
 
-fn dangling(referrer: &Document, field: &str, target: &Key) -> Finding {
+pub fn strays(layout: &Layout<'_>, mentioned: &[usize]) -> Vec<Finding> {
+    let mentioned: HashSet<&Key> = mentioned.iter().map(|position| layout.key(*position)).collect();
+    let loose = layout.parts.pass_through.iter().map(|at| (layout.documents[*at], layout.key(*at)));
+    let unmentioned = loose.filter(|(_, key)| key.group.ends_with(capi::CORE) && !mentioned.contains(key));
+    unmentioned.filter_map(|(document, key)| stray(&document.unpack(), key)).collect()
+}
+
+fn to_nothing(referrer: &Document, field: &str, target: &Key) -> Finding {
     let message = format!("{field} names {target}, which these files do not hold");
     let fix = "Add it or correct the reference, unless it is applied from elsewhere.".to_owned();
     Finding::warning(Code::DanglingReference, referrer, field, message, fix)

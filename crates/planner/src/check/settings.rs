@@ -3,7 +3,6 @@
 use capx_manifest::{Document, Object};
 
 use crate::intent::URGENT;
-use crate::intent::layout::Layout;
 use crate::model::finding::{Code, Finding};
 use crate::model::machine_group::{self, Role};
 use crate::model::value::diff::child_path;
@@ -27,12 +26,8 @@ const OF_POOLS: [&str; 2] = [keys::ORDER, keys::URGENT];
 const OF_ROLLOUTS: [&str; 6] =
     [keys::UPGRADE_PATH, keys::REVISION, keys::COMMITS, keys::EXISTED, keys::SUSPECTS, keys::SEAL];
 
-pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
-    layout
-        .documents
-        .iter()
-        .flat_map(|document| in_annotations(document).chain(in_labels(document)).chain(urgent(document)))
-        .collect()
+pub fn check(document: &Document) -> impl Iterator<Item = Finding> {
+    in_annotations(document).chain(in_labels(document)).chain(urgent(document))
 }
 
 fn urgent(pool: &Document) -> Option<Finding> {

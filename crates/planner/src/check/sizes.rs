@@ -18,20 +18,17 @@ const STACKED_ETCD: [(&str, Option<&str>); 4] = [
     ("TalosControlPlane", None),
 ];
 
-pub fn check(layout: &Layout<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for document in &layout.documents {
-        let object = &document.object;
-        findings.extend(match Role::of(object) {
-            Some(Role::ControlPlane) => even_etcd(document, REPLICAS, object, "spec"),
-            Some(_) => {
-                (capi::is_autoscaled(object) && object.get(REPLICAS).is_some()).then(|| autoscaled(document, REPLICAS))
-            }
-            None => None,
-        });
-        findings.extend(Role::of(object).and_then(|_| non_numeric(document, REPLICAS, object.get(REPLICAS)?)));
-    }
-    for cluster in layout.of_kind(capi::CLUSTER) {
+pub fn check(layout: &Layout<'_>, document: &Document) -> Vec<Finding> {
+    let (object, mut findings) = (&document.object, Vec::new());
+    findings.extend(match Role::of(object) {
+        Some(Role::ControlPlane) => even_etcd(document, REPLICAS, object, "spec"),
+        Some(_) => {
+            (capi::is_autoscaled(object) && object.get(REPLICAS).is_some()).then(|| autoscaled(document, REPLICAS))
+        }
+        None => None,
+    });
+    findings.extend(Role::of(object).and_then(|_| non_numeric(document, REPLICAS, object.get(REPLICAS)?)));
+    if let Some(cluster) = Some(document).filter(|_| object.is(capi::CORE, capi::CLUSTER)) {
         let plane =
             layout.class_of(&cluster.object).and_then(|class| layout.referent(&class.object, CLASS_CONTROL_PLANE));
         let field = "spec.topology.controlPlane.replicas";

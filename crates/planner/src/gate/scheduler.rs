@@ -241,6 +241,24 @@ impl Scheduler {
         all.max_by_key(|it| (it.until.is_none(), it.until)).cloned()
     }
 
+    fn arrived(&self, cluster: &Peer, stamp: &WaveStamp) -> Option<&BTreeSet<Key>> {
+        self.sources.get(&cluster.source)?.get(&stamp.wave)?.arrived.get(stamp)
+    }
+
+    /// Those that `cluster` carries, after those that the clusters of its earliest stamp carry, and so on.
+    fn stamps<'a>(&'a self, cluster: &'a Peer) -> Vec<&'a WaveStamp> {
+        let before = |later: &&'a [WaveStamp]| {
+            // A wave's own stamp is not among those before it, so a full list gives one fewer.
+            let first = later.first().filter(|_| later.len() + 1 >= WaveStamp::MOST_CARRIED)?;
+            let carried = &self.rows.get(self.arrived(cluster, first)?.first()?)?.peer.as_ref()?.waves;
+            Some(&carried[..carried.iter().take_while(|stamp| stamp.wave < first.wave).count()])
+        };
+        let own = &cluster.waves[..];
+        let earlier = (own.len() >= WaveStamp::MOST_CARRIED).then(|| before(&own)).flatten();
+        let lists = Vec::from_iter(std::iter::successors(earlier, before));
+        lists.into_iter().rev().flatten().chain(own).collect()
+    }
+
     /// Why `cluster` may not start to take anything away yet.
     pub(crate) fn wait(&self, cluster: &Peer) -> Option<FleetWait> {
         let is_other = |key: &&Key| **key != cluster.key;
@@ -249,11 +267,8 @@ impl Scheduler {
         if let Some((wave, clusters)) = unfinished.find(|(_, clusters)| !clusters.is_empty()) {
             return Some(FleetWait::EarlierWave { wave, clusters });
         }
-        let has_arrived = |stamp: &WaveStamp| {
-            let wave = self.sources.get(&cluster.source).and_then(|waves| waves.get(&stamp.wave));
-            wave.and_then(|wave| wave.arrived.get(stamp)).map_or(0, BTreeSet::len) >= stamp.clusters
-        };
-        if let Some(stamp) = cluster.waves.iter().find(|stamp| stamp.wave < cluster.wave && !has_arrived(stamp)) {
+        let has_arrived = |stamp: &WaveStamp| self.arrived(cluster, stamp).map_or(0, BTreeSet::len) >= stamp.clusters;
+        if let Some(stamp) = self.stamps(cluster).into_iter().find(|it| it.wave < cluster.wave && !has_arrived(it)) {
             return Some(FleetWait::WaveNotArrived { wave: stamp.wave });
         }
         let others = self.turns.len() - usize::from(self.turns.contains(&cluster.key));
@@ -263,8 +278,10 @@ impl Scheduler {
 
     /// The edits of the earlier clusters that have planned the same commit as `cluster`, each with its wave.
     fn edits_ahead<'a>(&'a self, cluster: &'a Peer) -> impl Iterator<Item = (i64, &'a Key, &'a Edit)> {
+        let written = self.stamps(cluster).into_iter().filter(|stamp| !stamp.is_unwritten());
+        let stamps = BTreeMap::from_iter(written.map(|stamp| (stamp.wave, stamp)));
         self.earlier(cluster).flat_map(move |(number, wave)| {
-            let stamp = cluster.waves.iter().find(|stamp| stamp.wave == *number && !stamp.is_unwritten());
+            let stamp = stamps.get(number).copied();
             let is_current = move |key: &&Key| {
                 !wave.unplanned.contains(key)
                     && stamp.is_none_or(|it| wave.arrived.get(it).is_some_and(|all| all.contains(key)))

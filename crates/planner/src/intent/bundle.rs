@@ -20,25 +20,26 @@ pub struct Bundle {
     pub unselected: Vec<Document>,
     /// What the controller will refuse, with file and line, and its warnings. Faulty rollouts are still listed.
     pub findings: Vec<Finding>,
-    /// Those of the errors that could make a whole Cluster seem to have left.
-    pub(crate) threats: Vec<Finding>,
 }
 
 pub fn bundle(documents: &[Document], options: &BundleOptions<'_>) -> Bundle {
-    let layout = Layout::selected(documents.iter().collect(), options);
+    let layout = Layout::selected(documents, options);
     let (groups, pass_through) =
         (0..layout.parts.groups.len(), without_copies(layout.pick(&layout.parts.pass_through)));
     let mut findings = validate::duplicates(&pass_through, layout.namespace);
-    findings.extend(groups.clone().flat_map(|group| layout.findings(group)).chain(layout.slips()));
-    findings.sort_by(|a, b| (&a.file, a.line, a.code, &a.object).cmp(&(&b.file, b.line, b.code, &b.object)));
-    findings.dedup();
+    findings.extend(groups.clone().flat_map(|group| layout.members(group).findings()).chain(layout.slips()));
     Bundle {
         rollouts: layout.rollouts(groups, options).into_iter().map(|(_, rollout)| rollout).collect(),
         pass_through: pass_through.into_iter().cloned().collect(),
         unselected: without_copies(layout.pick(&layout.parts.unselected)).into_iter().cloned().collect(),
-        findings,
-        threats: layout.grouping.threats_to_clusters(&|at| layout.documents[at]),
+        findings: in_order(findings),
     }
+}
+
+pub(super) fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
+    findings.sort_by(|a, b| (&a.file, a.line, a.code, &a.object).cmp(&(&b.file, b.line, b.code, &b.object)));
+    findings.dedup();
+    findings
 }
 
 /// Lets later waves wait for earlier ones in whichever order an engine applies the rollouts.
@@ -62,15 +63,19 @@ impl WaveStamps {
         clusters.into_iter().for_each(|(wave, cluster)| waves.entry(wave).or_default().push(cluster));
         // No one waits for the last wave.
         waves.pop_last();
-        let stamp = |(wave, members): (i64, Vec<T>)| {
-            let tokens: Vec<String> = members.into_iter().map(&token).collect();
-            WaveStamp { wave, clusters: tokens.len(), hash: digest(&json!(tokens))[..16].to_owned() }
-        };
-        Self(waves.into_iter().map(stamp).collect())
+        let (is_chained, mut stamps) = (waves.len() > WaveStamp::MOST_CARRIED, Vec::<WaveStamp>::new());
+        for (wave, members) in waves {
+            let (clusters, mut tokens) = (members.len(), Vec::from_iter(members.into_iter().map(&token)));
+            // A stamp then also stands for the waves before it, which its clusters tell of.
+            tokens.extend(stamps.last().filter(|_| is_chained).map(|it| format!("{}:{}", it.wave, it.hash)));
+            stamps.push(WaveStamp { wave, clusters, hash: digest(&json!(tokens))[..16].to_owned() });
+        }
+        Self(stamps)
     }
 
     /// Those that a cluster of this wave carries.
     pub fn for_wave(&self, wave: i64) -> &[WaveStamp] {
-        &self.0[..self.0.partition_point(|stamp| stamp.wave <= wave)]
+        let end = self.0.partition_point(|stamp| stamp.wave <= wave);
+        &self.0[end.saturating_sub(WaveStamp::MOST_CARRIED)..end]
     }
 }

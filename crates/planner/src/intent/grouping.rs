@@ -122,12 +122,22 @@ impl Grouping {
                 let hash = || options.rollout_of(&self.members(class, document), None).spec.class_hash;
                 class_hashes.entry(class).or_insert_with(hash).clone()
             });
-            let suspects = self.suspects(group, document);
-            (group, Rollout { suspects, ..options.rollout_of(&self.members(group, document), class_hash) })
+            (group, self.rollout(group, document, options, class_hash))
         };
         let mut rollouts: Vec<(usize, Rollout)> = wanted.into_iter().map(&mut build).collect();
         rollouts.sort_by_cached_key(|(_, rollout)| rollout.is_of_cluster().then(|| rollout.wave()));
         rollouts
+    }
+
+    pub(super) fn rollout(
+        &self,
+        group: usize,
+        document: Documents<'_, '_>,
+        options: &BundleOptions<'_>,
+        class_hash: Option<String>,
+    ) -> Rollout {
+        let suspects = self.suspects(group, document);
+        Rollout { suspects, ..options.rollout_of(&self.members(group, document), class_hash) }
     }
 
     fn suspects(&self, group: usize, document: Documents<'_, '_>) -> Vec<Suspect> {

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use capx_manifest::{Key, Object};
+use capx_manifest::{Document, Key, Object};
 use rayon::prelude::*;
 
-use super::partition::{Outline, partition};
+use super::layout::{Layout, Members};
 use crate::model::copies::{self, DerivedNames};
 use crate::model::refs::{self, Reference, Target};
 use crate::model::{capi, keys, machine_group};
@@ -15,36 +15,69 @@ use crate::model::{capi, keys, machine_group};
 ///
 /// `namespace` is where objects that state none will land; it is not written. Rendering twice changes nothing.
 pub fn render(objects: Vec<Object>, namespace: &str) -> Vec<Object> {
-    let outlines: Vec<Outline> = objects.par_iter().map(|object| Outline::of(object, namespace)).collect();
-    let (parts, positions) = rayon::join(
-        || partition(&outlines.iter().collect::<Vec<_>>()),
-        || outlines.iter().enumerate().map(|(index, outline)| (&outline.key, index)).collect(),
-    );
-    let files = Files { objects: &objects, outlines: &outlines, positions };
-    let mut found: Vec<Vec<(usize, Edit)>> = (parts.groups.par_iter())
-        .map(|group| {
-            let version = objects[group.subject].annotation(keys::VERSION);
-            let versions = group.members.iter().map(|it| (*it, Edit::FillVersion(version.map(str::to_owned))));
-            versions.chain(files.rotate(&group.members)).collect()
-        })
-        .collect();
-    // A pool's Cluster may be applied from elsewhere.
-    found.push(files.rotate(&parts.pass_through));
+    let documents = Vec::from_iter(objects.into_iter().map(Document::from));
+    let layout = Layout::of(&documents, namespace);
+    let edits = layout.groups().into_par_iter().map(|group| Edits::of(&layout.members(group))).collect();
+    let rendering = Rendering::new(layout, edits);
+    (0..rendering.count()).into_par_iter().flat_map_iter(|position| rendering.objects(position)).collect()
+}
 
-    let mut edits: Vec<Vec<&Edit>> = vec![Vec::new(); objects.len()];
-    found.iter().flatten().for_each(|(position, edit)| edits[*position].push(edit));
-    objects.into_par_iter().zip(edits).flat_map_iter(|(object, edits)| edited(object, &edits)).collect()
+/// As [`render`], with each object made only when it is asked for.
+pub struct Rendering<'a> {
+    layout: Layout<'a>,
+    edits: Vec<Edits>,
+    /// For each edit, in order: the position of its document, and where it stands in `edits`.
+    index: Vec<(usize, usize, usize)>,
+}
+
+impl<'a> Rendering<'a> {
+    /// `edits` are those of each group.
+    pub(crate) fn new(layout: Layout<'a>, mut edits: Vec<Edits>) -> Self {
+        // A pool's Cluster may be applied from elsewhere.
+        let loose = Vec::from_iter(layout.parts.pass_through.iter().map(|at| (*at, layout.documents[*at].unpack())));
+        edits.push(Edits(rotate(&layout, &Vec::from_iter(loose.iter().map(|(at, it)| (*at, &**it)))).into()));
+        let numbered = edits.iter().enumerate().flat_map(|(group, own)| {
+            own.0.iter().enumerate().map(move |(number, (position, _))| (*position, group, number))
+        });
+        let mut index = Vec::from_iter(numbered);
+        index.sort_unstable();
+        Self { layout, edits, index }
+    }
+
+    /// Of the documents.
+    pub fn count(&self) -> usize {
+        self.layout.documents.len()
+    }
+
+    /// What stands in place of one document.
+    pub fn objects(&self, position: usize) -> Vec<Object> {
+        let own =
+            self.index[self.index.partition_point(|it| it.0 < position)..].iter().take_while(|it| it.0 == position);
+        let edits = own.map(|(_, group, number)| &self.edits[*group].0[*number].1);
+        edited(self.layout.documents[position].unpack().into_owned().object, edits)
+    }
+}
+
+/// Those that one group asks for, each with the position of the object that it is for.
+pub(crate) struct Edits(Box<[(usize, Edit)]>);
+
+impl Edits {
+    pub fn of(members: &Members<'_, '_>) -> Self {
+        let all = Vec::from_iter(members.iter());
+        let version = members.subject().object.annotation(keys::VERSION);
+        let fill = |(position, _): &(usize, &Document)| (*position, Edit::FillVersion(version.map(str::to_owned)));
+        let versioned = all.iter().filter(|(_, it)| !it.object.kind().ends_with("Template"));
+        Self(versioned.map(fill).chain(rotate(members.layout, &all)).collect())
+    }
 }
 
 /// Edits are found before any is made, so that clusters can be worked on side by side.
 enum Edit {
     FillVersion(Option<String>),
-    Point {
-        reference: Reference,
-        name: String,
-    },
+    /// With the name to point at.
+    Point(Box<(Reference, String)>),
     Rewrite(DerivedNames),
-    Copy(NamedCopy),
+    Copy(Box<NamedCopy>),
     /// Something that capx does not rewrite needs the template under its own name.
     Keep,
 }
@@ -65,12 +98,12 @@ impl NamedCopy {
     }
 }
 
-fn edited(mut object: Object, edits: &[&Edit]) -> Vec<Object> {
+fn edited<'e>(mut object: Object, edits: impl Iterator<Item = &'e Edit>) -> Vec<Object> {
     let (mut copies, mut is_kept): (Vec<&NamedCopy>, _) = (Vec::new(), false);
     for edit in edits {
         match edit {
             Edit::FillVersion(version) => machine_group::fill_version(&mut object, version.as_deref()),
-            Edit::Point { reference, name } => reference.point_at(&mut object, name),
+            Edit::Point(pointing) => pointing.0.point_at(&mut object, &pointing.1),
             Edit::Rewrite(derived) => derived.rewrite(&mut object),
             Edit::Copy(copy) if copies.iter().any(|known| known.name == copy.name) => {}
             Edit::Copy(copy) => copies.push(copy),
@@ -87,46 +120,41 @@ fn edited(mut object: Object, edits: &[&Edit]) -> Vec<Object> {
     made
 }
 
-struct Files<'a> {
-    objects: &'a [Object],
-    outlines: &'a [Outline],
-    positions: HashMap<&'a Key, usize>,
-}
-
-impl Files<'_> {
-    /// Each edit comes with the position of the object that it is for.
-    fn rotate(&self, members: &[usize]) -> Vec<(usize, Edit)> {
-        let mut edits = Vec::new();
-        let mut held: Vec<(usize, Reference)> = Vec::new();
-        for &member in members {
-            let (object, namespace) = (&self.objects[member], &self.outlines[member].key.namespace);
-            if object.is(capi::CORE, capi::CLASS) || machine_group::Role::of(object).is_some() {
-                let found = refs::references(object, namespace).into_iter();
-                held.extend(found.filter(|it| it.target == Target::Template).map(|it| (member, it)));
-            } else if !object.kind().ends_with("Template") {
-                let mut named = Vec::new();
-                refs::anything_referenced(&object.0["spec"], namespace, &mut named);
-                edits.extend(named.iter().filter_map(|key| Some((*self.positions.get(key)?, Edit::Keep))));
-            }
+/// Each edit comes with the position of the object that it is for.
+fn rotate(layout: &Layout<'_>, members: &[(usize, &Document)]) -> Vec<(usize, Edit)> {
+    let own: HashMap<&Key, (usize, &Document)> = members.iter().map(|it| (layout.key(it.0), *it)).collect();
+    let position = |key: &Key| own.get(key).map(|it| it.0).or_else(|| layout.position(key));
+    let mut edits = Vec::new();
+    let mut held: Vec<(usize, Reference)> = Vec::new();
+    for &(member, Document { object, .. }) in members {
+        let namespace = &layout.key(member).namespace;
+        if object.is(capi::CORE, capi::CLASS) || machine_group::Role::of(object).is_some() {
+            let found = refs::references(object, namespace).into_iter();
+            held.extend(found.filter(|it| it.target == Target::Template).map(|it| (member, it)));
+        } else if !object.kind().ends_with("Template") {
+            let mut named = Vec::new();
+            refs::anything_referenced(&object.0["spec"], namespace, &mut named);
+            edits.extend(named.iter().filter_map(|key| Some((position(key)?, Edit::Keep))));
         }
-        // Infrastructure first: bootstrap content may name a Secret that is named after it.
-        held.sort_by_key(|(_, reference)| !reference.slot.ends_with(refs::INFRASTRUCTURE));
-        let mut derived = DerivedNames::default();
-        for (member, reference) in held {
-            let Some(&position) = self.positions.get(&reference.key) else { continue };
-            let copy = copy_of(&self.objects[position], &derived);
-            let name = copy.as_ref().map_or(&reference.key.name, |copy| &copy.name).clone();
-            edits.extend(copy.map(|copy| (position, Edit::Copy(copy))));
-            if self.objects[member].kind() != capi::CLASS {
-                derived.insert(&reference.key, &name);
-            }
-            edits.push((member, Edit::Point { reference, name }));
-        }
-        let is_consumer = |object: &Object| refs::is_control_plane(object) || object.kind().ends_with("Config");
-        let consumers = members.iter().filter(|member| !derived.is_empty() && is_consumer(&self.objects[**member]));
-        edits.extend(consumers.map(|member| (*member, Edit::Rewrite(derived.clone()))));
-        edits
     }
+    // Infrastructure first: bootstrap content may name a Secret that is named after it.
+    held.sort_by_key(|(_, reference)| !reference.slot.ends_with(refs::INFRASTRUCTURE));
+    let mut derived = DerivedNames::default();
+    for (member, reference) in held {
+        let Some(at) = position(&reference.key) else { continue };
+        let template = own.get(&reference.key).map_or_else(|| layout.documents[at].open(), |it| it.1);
+        let copy = copy_of(&template.object, &derived);
+        let name = copy.as_ref().map_or(&reference.key.name, |copy| &copy.name).clone();
+        edits.extend(copy.map(|copy| (at, Edit::Copy(copy.into()))));
+        if layout.key(member).kind != capi::CLASS {
+            derived.insert(&reference.key, &name);
+        }
+        edits.push((member, Edit::Point((reference, name).into())));
+    }
+    let is_consumer = |object: &Object| refs::is_control_plane(object) || object.kind().ends_with("Config");
+    let consumers = members.iter().filter(|(_, it)| !derived.is_empty() && is_consumer(&it.object));
+    edits.extend(consumers.map(|(member, _)| (*member, Edit::Rewrite(derived.clone()))));
+    edits
 }
 
 /// `None` for a template that already is the right copy.

@@ -57,12 +57,16 @@ pub fn rollout(rollout: &Rollout) -> Vec<Finding> {
 
 /// Refuses a rollout that the API server could not store.
 pub fn size(rollout: &Rollout, subject: &Document) -> Option<Finding> {
-    let bytes = serde_json::to_vec(&rollout.spec).map_or(0, |encoded| encoded.len());
+    let bytes = stored_bytes(rollout);
     (bytes > rollout::MAX_BYTES).then(|| {
         let message = format!("its objects take {bytes} bytes, and a ClusterRollout holds {}", rollout::MAX_BYTES);
         let fix = "Move large inline files into Secrets, and name them with `contentFrom`.";
         Finding::error(Code::RolloutTooLarge, subject, "", message, fix.into())
     })
+}
+
+pub(crate) fn stored_bytes(rollout: &Rollout) -> usize {
+    serde_json::to_vec(&rollout.spec).map_or(0, |encoded| encoded.len())
 }
 
 /// [`size`] for rollouts that were made from `documents`.

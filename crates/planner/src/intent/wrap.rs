@@ -1,15 +1,17 @@
 //! What an engine applies in place of the manifests: ClusterRollouts, and the objects that pass through.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use capx_manifest::{Document, Object};
+use capx_manifest::{Document, DocumentRef, Object};
+use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use super::bundle::{bundle, stamp_waves};
-use super::grouping::BundleOptions;
+use super::bundle::{WaveStamps, in_order};
+use super::grouping::{BundleOptions, without_copies};
+use super::layout::Layout;
 use super::validate;
 use crate::model::finding::{Code, Finding};
-use crate::model::rollout::{Rollout, RolloutSpec};
+use crate::model::rollout::{self, Rollout, RolloutSpec};
 use crate::model::value::strings::strings;
 use crate::model::{protect, variables};
 
@@ -40,29 +42,154 @@ pub struct Wrapped {
 
 /// Fails for objects that would change their meaning once wrapped, and for slips that would get a Cluster pruned.
 pub fn wrap(documents: &[Document], options: &WrapOptions<'_>) -> Result<Wrapped, Vec<Finding>> {
-    let bundle = bundle(documents, &options.bundle);
-    let (mut rollouts, mut findings) = (bundle.rollouts, bundle.findings);
-    let fatal = [encrypted_members(documents, &rollouts), bundle.threats].concat();
-    if !fatal.is_empty() {
-        return Err(fatal);
-    }
-    rollouts.iter_mut().flat_map(|rollout| &mut rollout.spec.objects).for_each(protect::strip_tracking);
-    stamp_waves(&mut rollouts);
-    findings.extend(validate::oversized(&rollouts, documents));
+    let wrapping = Wrapping::of(documents, options)?;
+    let objects = (0..wrapping.count()).into_par_iter().map(|index| wrapping.object(index)).collect();
+    let rollouts = wrapping.order.par_iter().map(|group| wrapping.rollout(*group)).collect();
+    Ok(Wrapped { objects, rollouts, findings: wrapping.findings })
+}
 
-    let mut objects: Vec<Object> = bundle.pass_through.into_iter().map(|document| document.object).collect();
-    let namespace = options.bundle.namespace.unwrap_or("default");
-    for index in foundations(&Vec::from_iter(&rollouts), &Vec::from_iter(&objects), namespace) {
-        protect::mark(&mut objects[index]);
+/// As [`Wrapped`], with each ClusterRollout made only when it is asked for.
+pub struct Wrapping<'a> {
+    pub findings: Vec<Finding>,
+    layout: Layout<'a>,
+    options: WrapOptions<'a>,
+    pass_through: Vec<Object>,
+    /// The groups, in the order in which to apply them.
+    order: Vec<usize>,
+    unselected: Vec<usize>,
+    stamps: WaveStamps,
+    sync_waves: Option<SyncWaves>,
+}
+
+/// What the rest of a source needs to know of one rollout.
+struct Summary {
+    group: usize,
+    /// `None` for a class.
+    wave: Option<i64>,
+    findings: Vec<Finding>,
+    encrypted: Vec<Finding>,
+    stand_in: Rollout,
+    sync_waves: Option<SyncWaves>,
+    may_be_oversized: bool,
+}
+
+impl<'a> Wrapping<'a> {
+    /// Fails as [`wrap`] does.
+    pub fn of(
+        documents: impl IntoIterator<Item: Into<DocumentRef<'a>>>,
+        options: &WrapOptions<'a>,
+    ) -> Result<Self, Vec<Finding>> {
+        let layout = Layout::selected(documents, &options.bundle);
+        let loose = Vec::from_iter(layout.parts.pass_through.iter().map(|at| layout.documents[*at].unpack()));
+        let distinct = without_copies(loose.iter().map(|it| &**it).collect());
+        let mut findings = validate::duplicates(&distinct, layout.namespace);
+        let mut pass_through = Vec::from_iter(distinct.into_iter().map(|it| it.object.clone()));
+        drop(loose);
+
+        let credentials: HashSet<&str> = pass_through.iter().filter_map(credential_name).collect();
+        let summarize = |group: usize| Summary::of(&layout, group, &options.bundle, &credentials);
+        let mut summaries: Vec<Summary> = layout.groups().into_par_iter().map(summarize).collect();
+        summaries.sort_by_key(|it| it.wave);
+        let mut fatal = in_order(summaries.iter().flat_map(|it| it.encrypted.clone()).collect());
+        fatal.extend(layout.threats_to_clusters());
+        if !fatal.is_empty() {
+            return Err(fatal);
+        }
+        findings.extend(summaries.iter().flat_map(|it| it.findings.clone()).chain(layout.slips()));
+
+        let stand_ins = Vec::from_iter(summaries.iter().map(|it| &it.stand_in));
+        for index in foundations(&stand_ins, &Vec::from_iter(&pass_through), layout.namespace) {
+            protect::mark(&mut pass_through[index]);
+        }
+        let sync_waves = summaries.iter().filter_map(|it| it.sync_waves).reduce(SyncWaves::and);
+        let sync_waves = sync_waves.filter(|_| options.sync_waves);
+        sync_waves.inspect(|waves| pass_through.iter_mut().for_each(|object| waves.place(object)));
+        let mut wrapping = Self {
+            findings: in_order(findings),
+            options: options.clone(),
+            pass_through,
+            order: summaries.iter().map(|it| it.group).collect(),
+            unselected: unselected(&layout),
+            stamps: stamps(&layout, &summaries, &options.bundle),
+            sync_waves,
+            layout,
+        };
+        let size =
+            |it: &Summary| validate::size(&wrapping.rollout(it.group), wrapping.layout.members(it.group).subject());
+        let oversized = Vec::from_iter(summaries.iter().filter(|it| it.may_be_oversized).filter_map(size));
+        wrapping.findings.extend(oversized);
+        Ok(wrapping)
     }
-    let mut wrappers: Vec<Object> = rollouts.iter().map(|it| wrapper(it, options.escape_variables)).collect();
-    if let Some(waves) = SyncWaves::of(&rollouts).filter(|_| options.sync_waves) {
-        objects.iter_mut().for_each(|object| waves.place(object));
-        wrappers.iter_mut().for_each(|it| it.set_annotation(SYNC_WAVE, waves.of_rollouts().to_string()));
+
+    pub fn has_rollouts(&self) -> bool {
+        !self.order.is_empty()
     }
-    objects.extend(wrappers);
-    objects.extend(bundle.unselected.into_iter().map(|document| document.object));
-    Ok(Wrapped { objects, rollouts, findings })
+
+    pub fn count(&self) -> usize {
+        self.pass_through.len() + self.order.len() + self.unselected.len()
+    }
+
+    /// One of [`Wrapped::objects`], by an index below [`Wrapping::count`].
+    pub fn object(&self, index: usize) -> Object {
+        let Some(index) = index.checked_sub(self.pass_through.len()) else { return self.pass_through[index].clone() };
+        let Some(group) = self.order.get(index) else {
+            return self.layout.documents[self.unselected[index - self.order.len()]].unpack().into_owned().object;
+        };
+        let mut wrapper = wrapper(&self.rollout(*group), self.options.escape_variables);
+        self.sync_waves.inspect(|waves| wrapper.set_annotation(SYNC_WAVE, waves.of_rollouts().to_string()));
+        wrapper
+    }
+
+    fn rollout(&self, group: usize) -> Rollout {
+        let mut rollout = untracked(self.layout.members(group).rollout(&self.options.bundle));
+        if rollout.is_of_cluster() {
+            rollout.spec.waves = self.stamps.for_wave(rollout.wave()).to_vec();
+        }
+        rollout
+    }
+}
+
+impl Summary {
+    fn of(layout: &Layout<'_>, group: usize, options: &BundleOptions<'_>, credentials: &HashSet<&str>) -> Self {
+        let members = layout.members(group);
+        let rollout = members.rollout(options);
+        let encrypted = encrypted_members(members.iter().map(|(_, it)| it), std::slice::from_ref(&rollout));
+        let rollout = untracked(rollout);
+        Self {
+            group,
+            wave: rollout.is_of_cluster().then(|| rollout.wave()),
+            findings: members.findings(),
+            encrypted,
+            stand_in: mentioning(&rollout, (!credentials.is_empty()).then_some(&|text| credentials.contains(text))),
+            sync_waves: rollout.spec.objects.iter().map(SyncWaves::of).reduce(SyncWaves::and),
+            // Its stamps are yet to come.
+            may_be_oversized: validate::stored_bytes(&rollout) > rollout::MAX_BYTES / 2,
+        }
+    }
+}
+
+fn untracked(mut rollout: Rollout) -> Rollout {
+    rollout.spec.objects.iter_mut().for_each(protect::strip_tracking);
+    rollout
+}
+
+/// `summaries` are in the order of their waves.
+fn stamps(layout: &Layout<'_>, summaries: &[Summary], options: &BundleOptions<'_>) -> WaveStamps {
+    // The last wave gets no stamp, and often is the only one.
+    let last = summaries.last().and_then(|it| it.wave);
+    let token = |it: &Summary| (it.wave != last).then(|| untracked(layout.members(it.group).rollout(options)).token());
+    let tokens: Vec<(i64, Option<String>)> =
+        summaries.par_iter().filter_map(|it| Some((it.wave?, token(it)))).collect();
+    WaveStamps::of(tokens, Option::unwrap_or_default)
+}
+
+/// Without the later ones of equal copies.
+fn unselected(layout: &Layout<'_>) -> Vec<usize> {
+    let is_copy = |at: usize| {
+        let first = layout.position(layout.key(at)).filter(|first| *first != at);
+        first.is_some_and(|first| layout.documents[first].equals(layout.documents[at]))
+    };
+    layout.parts.unselected.iter().copied().filter(|at| !is_copy(*at)).collect()
 }
 
 /// An engine decrypts only at an object's top level, so the ciphertext would reach the machines.
@@ -110,8 +237,16 @@ pub fn may_be_foundation(object: &Object) -> bool {
 
 /// All that [`foundations`] reads of a rollout, in a fraction of the memory: its name, and the strings of its objects.
 pub fn stand_in(rollout: &Rollout) -> Rollout {
-    let mentions = rollout.spec.objects.iter().flat_map(|object| strings("spec", &object.0["spec"]));
-    let objects = vec![Object(json!({"spec": BTreeSet::from_iter(mentions.map(|(_, text)| text))}))];
+    mentioning(rollout, Some(&|_| true))
+}
+
+/// With only the strings that matter, where any do.
+fn mentioning(rollout: &Rollout, matters: Option<&dyn Fn(&str) -> bool>) -> Rollout {
+    let mentions = |matters: &dyn Fn(&str) -> bool| {
+        let all = rollout.spec.objects.iter().flat_map(|object| strings("spec", &object.0["spec"]));
+        Object(json!({"spec": BTreeSet::from_iter(all.map(|(_, text)| text).filter(|text| matters(text)))}))
+    };
+    let objects = Vec::from_iter(matters.map(mentions));
     let spec = RolloutSpec { objects, ..RolloutSpec::default() };
     Rollout { namespace: rollout.namespace.clone(), name: rollout.name.clone(), spec, ..Rollout::default() }
 }
@@ -154,15 +289,19 @@ pub fn foundations<'a>(rollouts: &[&'a Rollout], objects: &[&'a Object], default
 }
 
 /// The Argo CD waves that the wrapped objects had. Argo CD prunes them there, so the ClusterRollouts go before.
+#[derive(Clone, Copy)]
 struct SyncWaves {
     first: i64,
     last: i64,
 }
 
 impl SyncWaves {
-    fn of(rollouts: &[Rollout]) -> Option<Self> {
-        let waves = || rollouts.iter().flat_map(|rollout| &rollout.spec.objects).map(sync_wave);
-        Some(Self { first: waves().min()?.min(0), last: waves().max()? })
+    fn of(object: &Object) -> Self {
+        Self { first: sync_wave(object).min(0), last: sync_wave(object) }
+    }
+
+    fn and(self, other: Self) -> Self {
+        Self { first: self.first.min(other.first), last: self.last.max(other.last) }
     }
 
     fn of_rollouts(&self) -> i64 {

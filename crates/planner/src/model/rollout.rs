@@ -37,7 +37,7 @@ pub struct RolloutSpec {
     /// The hash of the ClusterClass as committed: on the class's rollout, and on those of its Clusters.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub class_hash: Option<String>,
-    /// This rollout's own wave and the earlier ones, as committed together.
+    /// This rollout's own wave and the nearest earlier ones, as committed together.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waves: Vec<WaveStamp>,
     pub objects: Vec<Object>,
@@ -52,6 +52,9 @@ pub struct WaveStamp {
 }
 
 impl WaveStamp {
+    /// A rollout carries the stamps of this many waves at most. Those of still earlier waves are on their clusters.
+    pub(crate) const MOST_CARRIED: usize = 16;
+
     /// Stands for a wave of which some ClusterRollout could not be written. Nothing ever matches it.
     pub fn unwritten(wave: i64) -> Self {
         Self { wave, clusters: 1, hash: String::new() }
@@ -148,6 +151,10 @@ pub(crate) fn of_class(class: &Key, hash: &str, observed: &dyn Observed) -> Opti
         Some(own) if own.spec.class_hash.as_deref() == Some(hash) => Some(own),
         own => stored(key_for_earlier(class, hash)).or(own),
     }
+}
+
+pub(crate) fn wave_of(cluster: &Object) -> i64 {
+    cluster.annotation(keys::WAVE).and_then(|wave| wave.trim().parse().ok()).unwrap_or(0)
 }
 
 pub fn is_subject(key: &Key) -> bool {
@@ -262,7 +269,7 @@ impl Rollout {
     }
 
     pub fn wave(&self) -> i64 {
-        self.subject().and_then(|it| it.annotation(keys::WAVE)?.trim().parse().ok()).unwrap_or(0)
+        self.subject().map_or(0, wave_of)
     }
 
     /// Names this content, so that a `resume` agrees to what it showed and to no later commit.

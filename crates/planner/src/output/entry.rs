@@ -5,8 +5,7 @@ use serde::Serialize;
 
 use super::planned_step::{self, PlannedStep};
 use super::{Plan, Unit};
-use crate::intent::layout::Layout;
-use crate::intent::validate;
+use crate::intent::layout::{Layout, Stated};
 use crate::model::count::{BlindSpot, Count};
 use crate::model::finding::{Code, Finding};
 use crate::model::notice::{NoticeKind, RefusalKind};
@@ -114,35 +113,39 @@ impl Entry {
         Self { refusals: vec![refusal], ..Self::new(key, Fate::Refused) }
     }
 
+    /// With no more than the files themselves show.
+    pub(crate) fn stated(layout: &Layout<'_>, Stated { group, findings, oversize, .. }: &Stated) -> Self {
+        let key = layout.subject(*group);
+        let own = layout.origin(key);
+        let errors = findings.iter().filter(|it| it.is_error()).chain(oversize);
+        let refusals = Vec::from_iter(errors.cloned().map(Located::from));
+        Self {
+            file: Some(own.file.to_string()).filter(|it| !it.is_empty()),
+            line: Some(own.line).filter(|it| *it > 0),
+            fate: if refusals.is_empty() { Fate::Unchanged } else { Fate::Refused },
+            refusals,
+            ..Self::new(key.clone(), Fate::Unchanged)
+        }
+    }
+
     pub(crate) fn planned(
         layout: &Layout<'_>,
-        group: usize,
-        rollout: &Rollout,
+        stated: &Stated,
         plan: Plan,
         observed: &dyn Observed,
         is_class_edited: bool,
     ) -> Self {
-        let mut entry = Self::new(layout.subject(group).clone(), Fate::Unchanged);
-        let own = &layout.documents[layout.parts.groups[group].subject].origin;
-        (entry.file, entry.line) =
-            (Some(own.file.to_string()).filter(|it| !it.is_empty()), Some(own.line).filter(|it| *it > 0));
-        let findings = layout.findings(group);
+        let (mut entry, Stated { rollout, findings, .. }) = (Self::stated(layout, stated), stated);
         let origin = |object: &Key, message: &str| {
             let is_about = |it: &&Finding| (&it.object.kind, &it.object.name) == (&object.kind, &object.name);
             let finding = findings.iter().filter(is_about).find(|it| message.starts_with(&it.message));
-            let of_object = || layout.get(object).map(|document| document.origin.without_text());
-            finding.map(|it| Origin::new(&it.file, it.line)).or_else(of_object).unwrap_or_default()
+            finding.map_or_else(|| layout.origin(object), |it| Origin::new(&it.file, it.line))
         };
         for it in plan.notices {
             let origin = origin(&it.object, &it.message);
             entry.notices.push(Located::new(it.kind, it.object, it.message, it.fix, origin));
         }
-        // The planner found the same errors, but without their places.
-        let errors = findings.iter().filter(|it| it.is_error()).cloned();
-        entry.refusals = errors
-            .chain(validate::size(rollout, layout.documents[layout.parts.groups[group].subject]))
-            .map(Located::from)
-            .collect();
+        // The planner found the same errors as the files show, but without their places.
         let is_told = findings.iter().any(Finding::is_error);
         for it in plan.refusals.into_iter().filter(|it| !is_told || it.kind != RefusalKind::Invalid) {
             let origin = if it.kind == RefusalKind::LikelySlip {

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use capx_manifest::{Document, Key, Object, Origin};
+use capx_manifest::{Document, DocumentRef, Key, Object, Origin};
+use rayon::prelude::*;
 
 use super::beyond::{classes_without_clusters, rebuilds};
-use super::report::{Options, report, rollouts, staying, with_class, with_slips};
-use super::{content, forecast_on_model, settle_on, with_add_ons};
+use super::model::{Comparison, Subject};
+use super::report::{Options, is_selected, staying, with_class, with_slips};
+use super::{content, with_add_ons};
 use crate::intent::layout::Layout;
 use crate::model::count::Count;
 use crate::model::kinds::Kinds;
@@ -27,50 +29,42 @@ use crate::output::{Entry, Fate, Located, PassThrough, Report};
 /// The two sides may share documents. Only the clusters that differ are planned.
 ///
 /// `skipped` are the files of `head` that hold something other than manifests, each by its name in `base`.
-pub fn against_base(
-    base: Vec<&Document>,
-    head: Vec<&Document>,
+pub fn against_base<'a>(
+    base: Vec<impl Into<DocumentRef<'a>> + Send>,
+    head: Vec<impl Into<DocumentRef<'a>> + Send>,
     skipped: &BTreeMap<String, &str>,
-    options: &Options<'_>,
+    options: &Options<'a>,
 ) -> Report {
-    let (base, head) = (Layout::of(base, options.namespace), Layout::of(head, options.namespace));
-    let before: BTreeMap<&Key, usize> =
-        (0..base.parts.groups.len()).map(|group| (base.subject(group), group)).collect();
-    let is_edited = |group: usize| {
-        let old = before.get(head.subject(group));
-        old.is_none_or(|old| !is_same(&base.members(*old), &head.members(group)))
-    };
-    let edited: Vec<bool> = (0..head.parts.groups.len()).map(is_edited).collect();
+    let (base, head) = rayon::join(|| Layout::of(base, options.namespace), || Layout::of(head, options.namespace));
+    let [before, after] = [&base, &head]
+        .map(|layout| BTreeMap::<&Key, usize>::from_iter(layout.groups().map(|group| (layout.subject(group), group))));
+    let is_edited =
+        |group: usize| before.get(head.subject(group)).is_none_or(|old| !is_same(&base, *old, &head, group));
+    let edited: Vec<bool> = head.groups().into_par_iter().map(is_edited).collect();
     let overwritten = |subject: &Key| -> Vec<Suspect> {
-        let files = before.get(subject).map(|group| base.grouping.files(*group, &|at| base.documents[at]));
+        let members = before.get(subject).filter(|_| !skipped.is_empty()).map(|group| base.members(*group));
+        let files = members.map(|members| base.grouping.files(members.group, &|at| members.document(at)));
         files.iter().flatten().filter_map(|file| skipped.get(file)).map(|file| Suspect::overwritten(file)).collect()
     };
 
+    let is_reached =
+        |group: &usize| with_class(&head, *group).any(|it| edited[it]) && is_selected(&head, *group, options);
     let mut wanted = BTreeSet::new();
-    for (index, group) in head.parts.groups.iter().enumerate() {
-        let is_reached = edited[index] || group.class.is_some_and(|class| edited[class]);
-        if is_reached && (options.selector)(&head.documents[group.subject].object) {
-            wanted.extend(with_class(&head, index));
-            wanted.extend(before.get(head.subject(index)).into_iter().flat_map(|old| with_class(&base, *old)));
-        }
+    for group in head.groups().into_par_iter().filter(is_reached).collect::<Vec<_>>() {
+        let old = before.get(head.subject(group)).into_iter().flat_map(|old| with_class(&base, *old));
+        wanted.extend(with_class(&head, group).map(|it| head.subject(it)).chain(old.map(|it| base.subject(it))));
     }
-    let schemas = Arc::new(Schemas::of(options.crds.iter().chain(head.documents.iter().copied()).map(|it| &it.object)));
-    let mut server = Snapshot::default();
-    server.schemas = Some(schemas.clone());
-    let running = || Vec::from_iter(rollouts(&base, &wanted).into_iter().map(|(_, rollout)| rollout));
-    let (model, mut committed) =
-        rayon::join(|| settle_on(server, &running(), options.settings, options.now), || rollouts(&head, &wanted));
-    committed.iter_mut().for_each(|(group, rollout)| rollout.suspects.extend(overwritten(head.subject(*group))));
-    let mut report =
-        report(&head, committed, &model, |all| forecast_on_model(all, &model, options.settings, options.now));
-    // Freeing a fleet's objects takes a tenth of the time of planning it.
-    rayon::spawn(move || drop(model));
+    let subject = |key: &Key| Subject { base: before.get(key).copied(), head: after.get(key).copied() };
+    let schemas = Arc::new(head.schemas(options.crds));
+    let comparison = Comparison { base: &base, head: &head, schemas: &schemas, overwritten: &overwritten, options };
+    let mut report = comparison.report(&Vec::from_iter(wanted.into_iter().map(subject)));
     report.classes.iter_mut().for_each(|class| explain_templates(class, &base, &head));
     report.unseen = classes_without_clusters(&report, &head);
 
     let traces = head.traces();
-    for (&key, &group) in before.iter().filter(|(key, _)| head.get(key).is_none()) {
-        let objects: Vec<&Object> = base.members(group).into_iter().map(|it| &it.object).collect();
+    for (&key, &group) in before.iter().filter(|(key, _)| !head.holds(key)) {
+        let members = base.members(group);
+        let objects: Vec<&Object> = members.distinct().into_iter().map(|it| &it.object).collect();
         if !(options.selector)(objects[0]) {
             continue;
         }
@@ -90,8 +84,9 @@ pub fn against_base(
         list.push(kept.unwrap_or_else(leaving));
     }
     report.pass_through = pass_through(&base, &head);
-    let edited = report.pass_through.iter().filter_map(|it| Some((&it.object, head.get(&it.object)?)));
-    let refusals = edited.flat_map(|(key, new)| refusals(key, base.get(key), new, options.settings.kinds(), &schemas));
+    let edited = report.pass_through.iter().filter_map(|it| Some((&it.object, head.unpack(&it.object)?)));
+    let refusals = edited
+        .flat_map(|(key, new)| refusals(key, base.unpack(key).as_deref(), &new, options.settings.kinds(), &schemas));
     report.refusals.extend(Vec::from_iter(refusals));
     let before = with_edited_content(&report, &base, &head);
     with_add_ons(with_slips(report, &head), &head, &before, options.secrets)
@@ -100,11 +95,10 @@ pub fn against_base(
 /// The edited Secrets and ConfigMaps as the base has them, and the Clusters that may read them.
 fn with_edited_content(report: &Report, base: &Layout<'_>, head: &Layout<'_>) -> Snapshot {
     let (edited, mut before) = (content::edited(report, head), Snapshot::default());
-    let clusters = base
-        .of_kind(capi::CLUSTER)
-        .filter(|it| !edited.is_empty() && capi::is_enabled(&it.object, keys::ROLL_ON_CONTENT));
-    for Document { object, .. } in edited.iter().filter_map(|(key, _)| base.get(key)).chain(clusters) {
-        before.insert(trim(prepare(object, base.namespace_of(object))));
+    let clusters = base.of_kind(capi::CLUSTER).filter(|_| !edited.is_empty()).map(|at| base.documents[at].unpack());
+    let clusters = clusters.filter(|it| capi::is_enabled(&it.object, keys::ROLL_ON_CONTENT));
+    for document in edited.iter().filter_map(|(key, _)| base.unpack(key)).chain(clusters) {
+        before.insert(trim(prepare(&document.object, base.namespace_of(&document.object))));
     }
     before
 }
@@ -156,8 +150,17 @@ fn explain_templates(class: &mut Entry, base: &Layout<'_>, head: &Layout<'_>) {
     }
 }
 
-fn is_same(old: &[&Document], new: &[&Document]) -> bool {
-    old.len() == new.len() && old.iter().zip(new).all(|(old, new)| std::ptr::eq(*old, *new) || old.object == new.object)
+fn is_same(base: &Layout<'_>, before: usize, head: &Layout<'_>, after: usize) -> bool {
+    let (old, new) = (&base.parts.groups[before].members, &head.parts.groups[after].members);
+    let has_copies = |layout: &Layout<'_>, members: &[usize]| {
+        members.iter().any(|member| layout.position(layout.key(*member)) != Some(*member))
+    };
+    if !has_copies(base, old) && !has_copies(head, new) {
+        return old.len() == new.len()
+            && old.iter().zip(new).all(|(old, new)| base.documents[*old].equals(head.documents[*new]));
+    }
+    let (old, new) = (base.members(before), head.members(after));
+    old.distinct().iter().map(|it| &it.object).eq(new.distinct().iter().map(|it| &it.object))
 }
 
 fn fate_on_removal(subject: &Object) -> Fate {
@@ -171,13 +174,13 @@ fn fate_on_removal(subject: &Object) -> Fate {
 fn pass_through(base: &Layout<'_>, head: &Layout<'_>) -> Vec<PassThrough> {
     let mut found = BTreeMap::new();
     for (key, new) in head.parts.pass_through.iter().map(|index| (head.key(*index), head.documents[*index])) {
-        match base.get(key) {
+        match base.position(key).map(|at| base.documents[at]) {
             None => found.insert(key, (Fate::Created, false)),
-            Some(old) if is_same(&[old], &[new]) => None,
-            Some(old) => found.insert(key, (Fate::Changed, rebuilds(&old.object, &new.object, head))),
+            Some(old) if old.equals(new) => None,
+            Some(old) => found.insert(key, (Fate::Changed, rebuilds(&old.unpack().object, &new.unpack().object, head))),
         };
     }
-    let removed = base.parts.pass_through.iter().map(|index| base.key(*index)).filter(|key| head.get(key).is_none());
+    let removed = base.parts.pass_through.iter().map(|index| base.key(*index)).filter(|key| !head.holds(key));
     found.extend(removed.map(|key| (key, (Fate::LeftBehind, false))));
     let entry = |(key, (fate, may_replace_machines)): (&Key, _)| PassThrough {
         object: key.clone(),

@@ -17,7 +17,7 @@ pub(super) fn rebuilds(old: &Object, new: &Object, head: &Layout<'_>) -> bool {
         return !Build::of(old, role).matches(&Build::of(new, role));
     }
     let is_for_machines = ["MachineTemplate", "ConfigTemplate"].iter().any(|end| new.kind().ends_with(end));
-    let users = || head.parts.pass_through.iter().map(|index| &head.documents[*index].object);
+    let users = || head.parts.pass_through.iter().map(|index| &head.documents[*index].open().object);
     let is_used =
         |user: &Object| head.references(user).iter().any(|it| it.key.kind == new.kind() && it.key.name == new.name());
     // Beside Clusters, one that nothing uses is a leftover. Without any, its users are elsewhere.
@@ -32,17 +32,13 @@ fn is_edited(class: &Entry) -> bool {
 }
 
 fn unseen(class: &Key, cause: String, head: &Layout<'_>) -> Unseen {
-    let origin = head.get(class).map(|it| it.origin.without_text()).unwrap_or_default();
     let fix = "Add its Clusters with -f; `kubectl get clusters -A -o yaml` saves them.";
-    Unseen::new(class.to_string(), cause, fix).at(&origin)
+    Unseen::new(class.to_string(), cause, fix).at(&head.origin(class))
 }
 
 /// A class that no Cluster in the files uses is taken to have users elsewhere.
 pub(super) fn classes_without_clusters(report: &Report, head: &Layout<'_>) -> Vec<Unseen> {
-    let is_used = |class: &Key| {
-        head.of_kind(capi::CLUSTER)
-            .any(|it| capi::class_of(&it.object, head.namespace_of(&it.object)).as_ref() == Some(class))
-    };
+    let is_used = |class: &Key| head.groups().any(|group| head.class_key(group) == Some(class));
     let unused = report.classes.iter().filter(|class| is_edited(class) && !is_used(&class.key));
     unused
         .map(|class| unseen(&class.key, "it changes, and these files hold none of its Clusters".into(), head))
@@ -54,7 +50,7 @@ pub(super) fn classes_with_other_clusters(report: &Report, head: &Layout<'_>, ob
         let family = observed.select(capi::CORE, capi::CLASS, &Selector::Namespace(class.key.namespace.clone()));
         let family = family.iter().filter(|it| copies::source_name(it) == class.key.name);
         let users = family.flat_map(|it| observed.select(capi::CORE, capi::CLUSTER, &Selector::class(&it.key())));
-        let others = Vec::from_iter(users.filter(|it| head.get(&it.key()).is_none()).map(|it| it.name().to_owned()));
+        let others = Vec::from_iter(users.filter(|it| !head.holds(&it.key())).map(|it| it.name().to_owned()));
         let cause = format!("it changes, and Clusters that these files lack use it: {}", list_names(&others));
         (!others.is_empty()).then(|| unseen(&class.key, cause, head))
     };

@@ -28,13 +28,13 @@ pub(super) fn edited<'a>(report: &Report, head: &Layout<'a>) -> Vec<(Key, &'a Ob
 
 pub(super) fn with_content(mut report: Report, head: &Layout<'_>, before: &dyn Observed) -> Report {
     let edited = edited(&report, head);
-    let objects = |group: usize| Vec::from_iter(head.members(group).into_iter().map(|it| &it.object));
     let is_beside = |group: &usize| edited.iter().any(|(key, _)| key.namespace == head.subject(*group).namespace);
     let mut unreplaced: Vec<(&str, Reader)> = Vec::new();
     for group in (0..head.parts.groups.len()).filter(is_beside) {
-        let (cluster, own) = (head.subject(group), objects(group));
-        let class =
-            head.parts.groups[group].class.map(objects).map(|all| Blueprint::stated(all[0], all.iter().copied()));
+        let (cluster, members) = (head.subject(group), head.members(group));
+        let own = Vec::from_iter(members.distinct().into_iter().map(|it| &it.object));
+        let class = head.parts.groups[group].class.map(|class| head.pick(&head.parts.groups[class].members));
+        let class = class.map(|all| Blueprint::stated(&all[0].object, all.iter().map(|it| &it.object)));
         let is_opted_in = |it: &Object| capi::is_enabled(it, keys::ROLL_ON_CONTENT);
         let live = is_opted_in(own[0]).then(|| before.get(cluster, None)).flatten().filter(|it| is_opted_in(it));
         for reader in readers(&own, class) {
@@ -42,7 +42,10 @@ pub(super) fn with_content(mut report: Report, head: &Layout<'_>, before: &dyn O
                 Some(live) => {
                     replacement(&reader, live, &edited, before).into_iter().for_each(|it| add(&mut report, cluster, it))
                 }
-                None => unreplaced.push((&cluster.namespace, reader)),
+                None if edited.iter().any(|(key, _)| reader.reads.iter().any(|read| read.is_of(key))) => {
+                    unreplaced.push((&cluster.namespace, reader))
+                }
+                None => {}
             }
         }
     }
@@ -54,7 +57,7 @@ pub(super) fn with_content(mut report: Report, head: &Layout<'_>, before: &dyn O
             "To replace the machines, give it a new name, or first commit {} on the Cluster.",
             keys::ROLL_ON_CONTENT
         );
-        let origin = head.get(&key.named(stated.name())).map(|it| it.origin.without_text()).unwrap_or_default();
+        let origin = head.origin(&key.named(stated.name()));
         report
             .notices
             .extend((!names.is_empty()).then(|| Located::new(NoticeKind::NoEffect, key.clone(), message, fix, origin)));

@@ -6,9 +6,9 @@ use capx_manifest::{Document, Key};
 
 use super::beyond::{classes_with_other_clusters, rebuilds};
 use super::forecast;
-use super::report::{Options, report, rollouts, staying, with_class, with_slips};
+use super::report::{Options, Told, bundle_options, is_selected, report, staying, with_class, with_slips};
 use crate::gate::retire;
-use crate::intent::layout::Layout;
+use crate::intent::layout::{Layout, Stated};
 use crate::model::count::Count;
 use crate::model::notice::RefusalKind;
 use crate::model::observed::{Observed, Selector};
@@ -19,10 +19,19 @@ use crate::output::{Entry, Fate, Located, PassThrough, Report};
 
 /// What applying the documents does to the Clusters and ClusterClasses that they hold.
 pub fn against_live(head: &Layout<'_>, observed: &dyn Observed, options: &Options<'_>) -> Report {
-    let is_chosen = |group: &usize| (options.selector)(&head.documents[head.parts.groups[*group].subject].object);
-    let wanted = (0..head.parts.groups.len()).filter(is_chosen).flat_map(|group| with_class(head, group)).collect();
-    let mut report =
-        report(head, rollouts(head, &wanted), observed, |all| forecast(all, observed, options.settings, options.now));
+    let chosen = head.groups().filter(|group| is_selected(head, *group, options));
+    let wanted = BTreeSet::from_iter(chosen.flat_map(|group| with_class(head, group)));
+    let mut all =
+        Vec::from_iter(wanted.into_iter().map(|group| Stated::of(&head.members(group), &bundle_options(head))));
+    all.sort_by_cached_key(|it| it.rollout.is_of_cluster().then(|| it.rollout.wave()));
+    let planned = Vec::from_iter(all.iter().filter(|it| it.is_planned()).map(|it| it.rollout.clone()));
+    let mut plans = forecast(&planned, observed, options.settings, options.now).into_iter();
+    let (mut classes, mut clusters) = (Vec::new(), Vec::new());
+    for stated in &all {
+        let told = Told::of(head, stated, stated.is_planned().then(|| plans.next()).flatten(), observed, &classes);
+        if stated.rollout.is_of_cluster() { clusters.push(told) } else { classes.push(told) }
+    }
+    let mut report = report(head, classes, clusters);
     report.unseen = classes_with_other_clusters(&report, head, observed);
     with_slips(report, head).finish(options.secrets)
 }
@@ -48,7 +57,7 @@ pub fn leaving_live(
         let fits = |stated: &str, live: &str| stated == live || variables::may_be_equal(stated, live);
         let may_be =
             |it: &&Key| it.kind == key.kind && fits(&it.namespace, &key.namespace) && fits(&it.name, &key.name);
-        head.get(key).is_some() || with_variables.iter().any(may_be)
+        head.holds(key) || with_variables.iter().any(may_be)
     };
 
     let (mut report, traces) = (Report::default(), head.traces());
@@ -98,8 +107,7 @@ pub enum Verdict {
 }
 
 pub fn pass_through_live(tried: &[Tried<'_>], observed: &dyn Observed, options: &Options<'_>) -> Report {
-    let (mut report, stated) =
-        (Report::default(), Layout::of(tried.iter().map(|it| it.document).collect(), options.namespace));
+    let (mut report, stated) = (Report::default(), Layout::of(tried.iter().map(|it| it.document), options.namespace));
     for Tried { document: Document { object, origin }, key, verdict } in tried {
         let is_rebuilt =
             || observed.get(key, Some(object.api_version())).is_some_and(|live| rebuilds(&live, object, &stated));

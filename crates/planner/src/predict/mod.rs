@@ -5,6 +5,7 @@ mod base;
 mod beyond;
 mod content;
 mod live;
+mod model;
 mod overlay;
 mod report;
 mod upgrades;
@@ -72,42 +73,18 @@ fn ungated_writes(rollout: &Rollout, observed: &dyn Observed, settings: &Setting
 /// Each is planned as the source that manages it now, and with what its stored ClusterRollout remembers.
 pub fn forecast(rollouts: &[Rollout], observed: &dyn Observed, settings: &Settings, now: Timestamp) -> Vec<Plan> {
     let committed = rollouts.iter().map(|rollout| as_stored(rollout.clone(), observed)).collect::<Vec<_>>();
-    let fleet = stored_before(&committed, &committed.iter().map(Rollout::key).collect(), observed, settings, now);
-    by_waves(&committed, Overlay::over(observed), fleet, (settings, now), |wave, view, fleet| {
-        wave.iter().map(|rollout| plan(rollout, Context::new(view, settings, now, fleet))).collect()
-    })
-}
-
-/// As [`forecast`], on every core. A model has no stored rollouts, and the same source as these.
-fn forecast_on_model(rollouts: &[Rollout], model: &Snapshot, settings: &Settings, now: Timestamp) -> Vec<Plan> {
-    let view = Overlay { is_model: true, ..Overlay::over(model) };
-    by_waves(rollouts, view, Scheduler::default(), (settings, now), |wave, view, fleet| {
-        let unwritten = |plan: Plan| Plan { writes: Vec::new(), ..plan };
-        wave.par_iter().map(|rollout| unwritten(plan(rollout, Context::new(view, settings, now, fleet)))).collect()
-    })
-}
-
-/// The clusters of one wave do not wait for each other, so `plan_all` may take them in any order.
-fn by_waves<'a, O: Observed + ?Sized>(
-    rollouts: &'a [Rollout],
-    mut view: Overlay<'a, O>,
-    mut fleet: Scheduler,
-    (settings, now): (&Settings, Timestamp),
-    plan_all: impl Fn(&[Rollout], &Overlay<'a, O>, &Scheduler) -> Vec<Plan>,
-) -> Vec<Plan> {
-    view.rollouts = rollouts.iter().map(|it| (it.key(), it)).collect();
-    let mut plans = Vec::with_capacity(rollouts.len());
-    for wave in
-        rollouts.chunk_by(|left, right| left.is_of_cluster() && right.is_of_cluster() && left.wave() == right.wave())
-    {
-        for (rollout, plan) in wave.iter().zip(plan_all(wave, &view, &fleet)) {
-            if rollout.is_of_cluster() {
-                enter(&mut fleet, rollout, &plan);
-            } else {
-                view.create(ungated_writes(rollout, &view, settings, now));
-            }
-            plans.push(plan);
+    let mut fleet = stored_before(&committed, &committed.iter().map(Rollout::key).collect(), observed, settings, now);
+    let mut view = Overlay::over(observed);
+    view.rollouts = committed.iter().map(|it| (it.key(), it)).collect();
+    let mut plans = Vec::with_capacity(committed.len());
+    for rollout in &committed {
+        let plan = plan(rollout, Context::new(&view, settings, now, &fleet));
+        if rollout.is_of_cluster() {
+            enter(&mut fleet, rollout, &plan);
+        } else {
+            view.create(ungated_writes(rollout, &view, settings, now));
         }
+        plans.push(plan);
     }
     plans
 }

@@ -1,18 +1,16 @@
 //! From the plans of a commit's rollouts to its report.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use capx_manifest::{Document, Key, Object};
 use jiff::Timestamp;
 
 use crate::intent::grouping::{self, BundleOptions};
-use crate::intent::layout::Layout;
-use crate::intent::validate;
+use crate::intent::layout::{Layout, Stated};
 use crate::model::capi;
 use crate::model::finding::Finding;
 use crate::model::notice::RefusalKind;
 use crate::model::observed::Observed;
-use crate::model::rollout::Rollout;
 use crate::model::settings::Settings;
 use crate::model::value::strings::{is_script, strings};
 use crate::model::variables::{self, Secrets};
@@ -47,42 +45,59 @@ impl<'a> Options<'a> {
     }
 }
 
-/// The keys of a group's subject and of its class.
-pub(super) fn with_class<'a>(layout: &'a Layout<'_>, group: usize) -> impl Iterator<Item = &'a Key> {
-    layout.parts.groups[group].class.into_iter().chain([group]).map(|group| layout.subject(group))
+/// A group, after that of its class.
+pub(super) fn with_class(layout: &Layout<'_>, group: usize) -> impl Iterator<Item = usize> + use<> {
+    layout.parts.groups[group].class.into_iter().chain([group])
 }
 
-/// The wanted groups with their rollouts: classes first, then Clusters by wave.
-pub(super) fn rollouts(layout: &Layout<'_>, wanted: &BTreeSet<&Key>) -> Vec<(usize, Rollout)> {
-    let options = BundleOptions { source: SOURCE, namespace: Some(layout.namespace), ..BundleOptions::default() };
-    layout.rollouts((0..layout.parts.groups.len()).filter(|group| wanted.contains(layout.subject(*group))), &options)
+pub(super) fn bundle_options<'a>(layout: &Layout<'a>) -> BundleOptions<'a> {
+    BundleOptions { source: SOURCE, namespace: Some(layout.namespace), ..BundleOptions::default() }
 }
 
-pub(super) fn report(
-    head: &Layout<'_>,
-    rollouts: Vec<(usize, Rollout)>,
-    observed: &dyn Observed,
-    forecast: impl FnOnce(&[Rollout]) -> Vec<Plan>,
-) -> Report {
-    let (groups, rollouts): (Vec<usize>, Vec<Rollout>) = rollouts.into_iter().unzip();
-    let plans = forecast(&rollouts);
+pub(super) fn is_selected(layout: &Layout<'_>, group: usize, options: &Options<'_>) -> bool {
+    (options.selector)(&layout.documents[layout.parts.groups[group].subject].unpack().object)
+}
+
+/// One rollout's part of a report.
+pub(super) struct Told {
+    pub group: usize,
+    entry: Entry,
+    unresolved: Vec<String>,
+}
+
+impl Told {
+    /// `classes` are those that have been planned. Without a plan, only what the files show is told.
+    pub fn of(
+        head: &Layout<'_>,
+        stated: &Stated,
+        plan: Option<Plan>,
+        observed: &dyn Observed,
+        classes: &[Self],
+    ) -> Self {
+        let is_class_edited = classes.iter().any(|class| class.reaches(head, stated.group));
+        let planned = |plan: Plan| Entry::planned(head, stated, plan, observed, is_class_edited);
+        let entry = plan.map_or_else(|| Entry::stated(head, stated), planned);
+        let objects = stated.rollout.spec.objects.iter().filter(|_| !entry.is_silent());
+        Self { group: stated.group, unresolved: objects.flat_map(unresolved).collect(), entry }
+    }
+
+    fn reaches(&self, head: &Layout<'_>, cluster: usize) -> bool {
+        head.parts.groups[cluster].class == Some(self.group) && !self.entry.steps.is_empty()
+    }
+}
+
+/// `clusters` come by wave.
+pub(super) fn report(head: &Layout<'_>, mut classes: Vec<Told>, clusters: Vec<Told>) -> Report {
+    for cluster in &clusters {
+        let class = classes.iter_mut().find(|class| class.reaches(head, cluster.group));
+        class.into_iter().for_each(|class| class.entry.reaches.push(cluster.entry.key.clone()));
+    }
     let mut report = Report::default();
-    for ((group, rollout), plan) in groups.into_iter().zip(&rollouts).zip(plans) {
-        let class_key = head.parts.groups[group].class.map(|class| head.subject(class));
-        let edited_class = report.classes.iter_mut().find(|it| Some(&it.key) == class_key && !it.steps.is_empty());
-        let entry = Entry::planned(head, group, rollout, plan, observed, edited_class.is_some());
-        if let Some(class) = edited_class {
-            class.reaches.push(entry.key.clone());
-        }
-        if entry.is_silent() {
-            continue;
-        }
-        report.unresolved_variables.extend(rollout.spec.objects.iter().flat_map(unresolved));
+    for Told { entry, unresolved, .. } in classes.into_iter().chain(clusters).filter(|it| !it.entry.is_silent()) {
+        report.unresolved_variables.extend(unresolved);
         if entry.key.kind == capi::CLASS { report.classes.push(entry) } else { report.clusters.push(entry) }
     }
-    rayon::spawn(move || drop(rollouts));
-    let duplicates = validate::duplicates(&head.pick(&head.parts.pass_through), head.namespace);
-    report.refusals = duplicates.into_iter().map(Located::from).collect();
+    report.refusals = head.loose_duplicates().into_iter().map(Located::from).collect();
     report
 }
 
@@ -106,9 +121,9 @@ pub(super) fn staying<'a>(
 ) -> Option<Entry> {
     let remnant = |object: &Object| {
         let key = Key::new(object.group(), object.kind(), &cluster.namespace, object.name());
-        let document = head.get(&key).filter(|_| would_be_deleted && grouping::goes_with_cluster(&key))?;
+        (would_be_deleted && grouping::goes_with_cluster(&key) && head.holds(&key)).then_some(())?;
         let (message, fix) = grouping::remnant_remark(&key);
-        Some(Located::new(RefusalKind::LikelySlip, cluster.clone(), message, fix, document.origin.without_text()))
+        Some(Located::new(RefusalKind::LikelySlip, cluster.clone(), message, fix, head.origin(&key)))
     };
     let refusal = traces.get(cluster).cloned().map(Located::from).or_else(|| objects.find_map(remnant))?;
     Some(Entry::refused(cluster.clone(), refusal))

@@ -1,11 +1,11 @@
 //! Upgrades that skip a minor between the base and the head, and have a commit for each minor between.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use capx_manifest::{Document, Key, Object};
+use capx_manifest::{Document, DocumentRef, Key, Object};
 
 use super::against_base;
-use super::report::{Options, rollouts, with_class};
+use super::report::{Options, bundle_options, with_class};
 use crate::intent::layout::Layout;
 use crate::intent::upgrade_path::{self, Committed, Found, Search};
 use crate::model::finding::Finding;
@@ -18,7 +18,7 @@ pub struct QueuedUpgrades(BTreeMap<Key, (Committed, Search)>);
 
 impl QueuedUpgrades {
     /// For the clusters that `report` refuses for a skipped minor. An engine that applies one knows no history.
-    pub fn of(report: &Report, [base, head]: [Vec<&Document>; 2], newest: &str, options: &Options<'_>) -> Self {
+    pub fn of(report: &Report, [base, head]: [Vec<DocumentRef<'_>>; 2], newest: &str, options: &Options<'_>) -> Self {
         let is_queued = |entry: &&Entry| {
             entry.unit.as_ref().is_none_or(|unit| unit.object.is_none())
                 && entry.refusals.iter().any(|refusal| refusal.kind == RefusalKind::SkippedMinor)
@@ -44,7 +44,7 @@ impl QueuedUpgrades {
         &mut self,
         commit: &str,
         parents: &[String],
-        documents: Option<Vec<&Document>>,
+        documents: Option<Vec<DocumentRef<'_>>>,
         options: &Options<'_>,
     ) {
         let layout = documents.map(|documents| Layout::of(documents, options.namespace));
@@ -70,8 +70,8 @@ fn find(layout: &Layout<'_>, cluster: &Key, revision: Option<&str>) -> Found {
     let Some(group) = (0..layout.parts.groups.len()).find(|group| layout.subject(*group) == cluster) else {
         return Found::Absent;
     };
-    let mut own = rollouts(layout, &BTreeSet::from_iter(with_class(layout, group))).into_iter().map(|(_, it)| it);
-    match own.next_back().filter(|_| !layout.findings(group).iter().any(Finding::is_error)) {
+    let mut own = layout.rollouts(with_class(layout, group), &bundle_options(layout)).into_iter().map(|(_, it)| it);
+    match own.next_back().filter(|_| !layout.members(group).findings().iter().any(Finding::is_error)) {
         Some(rollout) => Found::Valid(Box::new(Committed::new(rollout, own.next(), revision))),
         None => Found::Broken,
     }

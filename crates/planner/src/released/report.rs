@@ -104,7 +104,7 @@ pub fn against_base(base: Vec<&Document>, head: Vec<&Document>, options: &Option
 }
 
 pub fn against_live(head: &Layout<'_>, observed: &dyn Observed, options: &Options<'_>) -> Report {
-    predict::against_live(head, observed, &options.into()).into()
+    predict::against_live(&head.current, observed, &options.into()).into()
 }
 
 pub fn leaving_live(
@@ -113,7 +113,7 @@ pub fn leaving_live(
     observed: &dyn Observed,
     options: &Options<'_>,
 ) -> Report {
-    predict::leaving_live(head, is_read_whole, observed, &options.into()).into()
+    predict::leaving_live(&head.current, is_read_whole, observed, &options.into()).into()
 }
 
 pub fn pass_through_live(tried: &[Tried<'_>], observed: &dyn Observed, options: &Options<'_>) -> Report {

@@ -1,6 +1,7 @@
 //! The fleet scheduler by itself.
 
 use capx_manifest::{Key, Object};
+use capx_planner::bundle::stamp_waves;
 use capx_planner::gate::scheduler::{Scheduler, revision};
 use capx_planner::model::keys;
 use capx_planner::model::rollout::WaveStamp;
@@ -98,4 +99,41 @@ fn the_plan_of_a_rollout_that_was_edited_by_hand_frees_nothing() {
     scheduler.observe(&canary, Some(&rollout));
     report(&mut scheduler, &rollout, Some(Activity::Idle));
     assert_eq!(scheduler.take_turn(&east), behind_canary());
+}
+
+/// One cluster in each of `count` waves, stamped as `wrap` does. The canary's Cluster gets `label`.
+fn committed(count: usize, label: &str) -> Vec<Object> {
+    let rollout = |wave: usize| {
+        Git::cluster()
+            .annotate("prod", keys::WAVE, &wave.to_string())
+            .replace("prod", &format!("site-{wave}"))
+            .rollouts()
+            .remove(0)
+    };
+    let mut rollouts = Vec::from_iter((0..count).map(rollout));
+    rollouts[0].spec.objects[0].set_label("commit", label);
+    stamp_waves(&mut rollouts);
+    let mut objects = Vec::from_iter(rollouts.iter().map(|it| it.to_object()));
+    objects.iter_mut().for_each(|it| it.set("metadata.uid", label));
+    objects
+}
+
+#[test]
+fn the_last_of_many_waves_waits_for_each_earlier_one_though_it_carries_few_stamps() {
+    let (old, new) = (committed(50, "old"), committed(50, "new"));
+    assert!(new.iter().all(|rollout| rollout.items("spec.waves").len() <= 16));
+    for late in 0..49 {
+        let mut scheduler = Scheduler::new(None);
+        let apply = |scheduler: &mut Scheduler, rollout: &Object| {
+            scheduler.observe(&rollout.key(), Some(rollout));
+            report(scheduler, rollout, Some(Activity::Idle));
+        };
+        for wave in 0..50 {
+            apply(&mut scheduler, if wave == late { &old[wave] } else { &new[wave] });
+        }
+        let last = new[49].key();
+        assert_eq!(scheduler.take_turn(&last), Err(FleetWait::WaveNotArrived { wave: late as i64 }));
+        apply(&mut scheduler, &new[late]);
+        assert_eq!(scheduler.take_turn(&last), Ok(()));
+    }
 }

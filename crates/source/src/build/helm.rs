@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
-use capx_manifest::{Document, Origin, ReadError};
+use capx_manifest::{Origin, PackedFile, ReadError};
 use serde_json::{Value, json};
 
 use super::inputs::Inputs;
@@ -155,7 +155,7 @@ impl Chart {
     }
 
     /// The output, and the objects in it.
-    pub fn render(&self, tree: &Tree, options: &Options) -> Result<(Vec<u8>, Vec<Document>), Error> {
+    pub fn render(&self, tree: &Tree, options: &Options) -> Result<(Vec<u8>, PackedFile), Error> {
         let shown = self.directory.shown();
         let exposed = self.inputs.expose(tree, &self.directory, &[])?;
         let mut values_files = Vec::new();
@@ -177,13 +177,10 @@ impl Chart {
         let output = build.run("helm", configure)?.ok_or_else(|| Error::NoHelm { path: shown.into() })?;
 
         let templates = Templates::of(&output, self);
-        let mut documents = capx_manifest::read("", &output)
+        let mut file = PackedFile::read("", &output)
             .map_err(|error| ReadError { origin: templates.origin(error.origin.line), problem: error.problem })?;
-        documents.iter_mut().for_each(|document| document.origin = templates.origin(document.origin.line));
-        self.values
-            .post_renderers
-            .iter()
-            .try_fold((output, documents), |it, renderer| post_render(&build, it, renderer))
+        file.documents.iter_mut().for_each(|document| document.origin = templates.origin(document.origin.line));
+        self.values.post_renderers.iter().try_fold((output, file), |it, renderer| post_render(&build, it, renderer))
     }
 }
 
@@ -193,7 +190,7 @@ fn metadata(tree: &Tree, chart: &Place) -> Result<Value, Error> {
     Ok(capx_manifest::read_value(&file.name(), &tree.read(&file)?)?)
 }
 
-type Rendered = (Vec<u8>, Vec<Document>);
+type Rendered = (Vec<u8>, PackedFile);
 
 fn post_render(build: &Build<'_>, (output, sources): Rendered, renderer: &Value) -> Result<Rendered, Error> {
     const RENDERED: &str = "rendered.yaml";
@@ -205,9 +202,9 @@ fn post_render(build: &Build<'_>, (output, sources): Rendered, renderer: &Value)
     fs::write(directory.path().join(KUSTOMIZATION_FILES[0]), settings.0.to_string()).map_err(&io_error)?;
     let output = kustomize(&Build { scratch: Some(directory.path()), ..*build }, directory.path(), true)?;
     let fallback = Origin::new(&build.shown.to_string_lossy(), 0);
-    let mut documents = capx_manifest::read(&fallback.file, &output)?;
-    origins::trace(&mut documents, &sources, &fallback);
-    Ok((output, documents))
+    let mut file = PackedFile::read(&fallback.file, &output)?;
+    origins::trace(&mut file.documents, &sources.documents, &fallback);
+    Ok((output, file))
 }
 
 /// Helm's `# Source: CHART/PATH` comments, with the lines of the output that they are on.

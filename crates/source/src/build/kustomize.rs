@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use capx_manifest::{Document, Origin, Problem};
+use capx_manifest::{Origin, PackedFile, Problem};
 use serde_json::Value;
 
 use super::inputs::Inputs;
@@ -91,8 +91,8 @@ impl Kustomization {
     }
 
     /// The output, and the objects in it.
-    pub fn build(&self, tree: &Tree, options: &Options, network: Network) -> Result<(Vec<u8>, Vec<Document>), Error> {
-        let read = |file: &Place| Ok(capx_manifest::read_lenient(&file.name(), &tree.read(file)?)?.documents);
+    pub fn build(&self, tree: &Tree, options: &Options, network: Network) -> Result<(Vec<u8>, PackedFile), Error> {
+        let read = |file: &Place| Ok(PackedFile::read_lenient(&file.name(), &tree.read(file)?)?.documents);
         let sources: Vec<Result<_, Error>> = self.resources.iter().map(read).collect();
         let output = match self.run(tree, options, network) {
             // Our own error has a line number, and never quotes the file.
@@ -106,17 +106,16 @@ impl Kustomization {
             }
             output => output?,
         };
-        let mut documents =
-            capx_manifest::read(&format!("{} (built)", self.directory.name()), &output).map_err(|built| {
-                let in_source = sources.iter().find_map(|source| match source {
-                    Err(Error::Read(error)) if error.problem == built.problem => Some(error.clone()),
-                    _ => None,
-                });
-                in_source.unwrap_or(built)
-            })?;
+        let mut file = PackedFile::read(&format!("{} (built)", self.directory.name()), &output).map_err(|built| {
+            let in_source = sources.iter().find_map(|source| match source {
+                Err(Error::Read(error)) if error.problem == built.problem => Some(error.clone()),
+                _ => None,
+            });
+            in_source.unwrap_or(built)
+        })?;
         let fallback = Origin::new(&self.file.as_ref().unwrap_or(&self.directory).name(), 0);
-        origins::trace(&mut documents, &sources.into_iter().flatten().flatten().collect::<Vec<_>>(), &fallback);
-        Ok((output, documents))
+        origins::trace(&mut file.documents, &sources.into_iter().flatten().flatten().collect::<Vec<_>>(), &fallback);
+        Ok((output, file))
     }
 
     fn run(&self, tree: &Tree, options: &Options, network: Network) -> Result<Vec<u8>, Error> {

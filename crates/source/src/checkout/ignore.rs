@@ -71,7 +71,8 @@ impl Ignore {
     fn text_in(&self, directory: &Path) -> String {
         let path = self.top.join(directory).join(self.file_name);
         let file = self.tree.resolve(&Place::new(&path, &path)).ok().flatten();
-        file.and_then(|it| capx_manifest::read_text(&self.tree.read(&it.place).ok()?)).unwrap_or_default()
+        file.and_then(|it| capx_manifest::read_text(&self.tree.read(&it.place).ok()?).map(String::from))
+            .unwrap_or_default()
     }
 }
 

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use capx_manifest::Document;
+use capx_manifest::{Document, PackedFile};
 use flate2::read::MultiGzDecoder;
 
 use crate::listing::Item;
 use crate::path::Place;
 use crate::tree::read_limited;
-use crate::{ContentId, Entry, Error, Network, Omission, Options, SourceFile};
+use crate::{ContentId, Entry, Error, Network, Omission, Options};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -76,17 +76,28 @@ impl Piece {
         let of_file = |file: &Place| {
             let bytes = self.entry.tree.read(file).ok()?;
             let unpacked = || read_limited(MultiGzDecoder::new(bytes.as_slice()), 0, &file.shown).ok();
-            capx_manifest::read_text(&bytes).or_else(|| Some(String::from_utf8_lossy(&unpacked()?).replace('\0', "\n")))
+            let text = capx_manifest::read_text(&bytes).map(String::from);
+            text.or_else(|| Some(String::from_utf8_lossy(&unpacked()?).replace('\0', "\n")))
         };
         self.text.get_or_init(|| match &self.entry.item {
-            Item::Stdin(bytes) => capx_manifest::read_text(bytes).unwrap_or_default(),
+            Item::Stdin(bytes) => capx_manifest::read_text(bytes).unwrap_or_default().into(),
             // Reading a pipe would empty it.
             Item::File(_) if self.id.is_none() => String::new(),
             _ => files(&self.entry).into_iter().filter_map(of_file).collect(),
         })
     }
 
-    pub fn load(&self, network: Network) -> Result<SourceFile, Arc<Error>> {
+    /// Shows `look` the [`Piece::text`]. That of a file is neither copied nor kept, as it may be one that is too large.
+    pub fn glance<T>(&self, look: impl FnOnce(&str) -> T) -> T {
+        let bytes = match &self.entry.item {
+            Item::Stdin(bytes) => bytes.clone(),
+            Item::File(_) if self.id.is_some() => self.entry.tree.read(&self.entry.place).unwrap_or_default().into(),
+            _ => return look(self.text()),
+        };
+        look(&capx_manifest::read_text(&bytes).unwrap_or_default())
+    }
+
+    pub fn load(&self, network: Network) -> Result<PackedFile, Arc<Error>> {
         if let Some(fault) = &self.fault {
             return Err(fault.clone());
         }

@@ -73,3 +73,20 @@ fn a_cache_reports_changes_and_outlives_a_broken_state() {
     let only_c = cache.read_where(|path| path.ends_with("c.yaml")).unwrap().into_documents();
     assert_eq!(only_c.iter().map(|document| document.origin.field("data.key").line).collect::<Vec<_>>(), [6]);
 }
+
+#[test]
+fn the_limits_hold_for_a_source_as_a_whole() {
+    // Each grows by 5 MB through its aliases, so the fourth passes 16 MiB.
+    let grown = format!("{}a: &a {}\nb: [{}]\n", manifest("a"), "x".repeat(10_000), "*a,".repeat(520));
+    let (scratch, mut cache) = (Scratch::new(), Cache::default());
+    ["a", "b", "c"].into_iter().for_each(|name| _ = scratch.write(&format!("{name}.yaml"), &grown));
+    assert_eq!(cache.update(&scratch.list(&[""]).unwrap()).unwrap().changed.len(), 3);
+
+    scratch.write("d.yaml", &grown);
+    let refusal = "d.yaml: with this file, the source as a whole has aliases that expand by more than 16 MiB";
+    assert_fails(scratch.read(&[""]), refusal);
+    assert_fails(cache.update(&scratch.list(&[""]).unwrap()), refusal);
+
+    fs::remove_file(scratch.path("a.yaml")).unwrap();
+    assert_eq!(cache.update(&scratch.list(&[""]).unwrap()).unwrap().changed.len(), 1);
+}

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use capx_controller::pass_through::{Outcome, Skip};
 use capx_controller::{Api, Error as ApiError, Previews, Reader, pass_through};
 use capx_engines::Destination;
-use capx_manifest::{Document, Object};
+use capx_manifest::Object;
 use capx_planner::intent::layout::Layout;
 use capx_planner::model::notice::RefusalKind;
 use capx_planner::model::observed::Observed;
+use capx_planner::model::rollout;
 use capx_planner::model::variables::{self, Secrets};
-use capx_planner::model::{capi, rollout};
 use capx_planner::output::{Reason, Report, Unseen};
 use capx_planner::predict;
 use capx_planner::predict::{Options, Tried, Verdict};
@@ -27,14 +27,13 @@ pub async fn report(args: &PlanArgs, connection: &Connection, options: Options<'
     let management = connection.connect().await.map_err(|error| error.hint("to plan offline, give --base"))?;
     let reading = args.repository.read(Some(&management.namespace), values)?;
     let (destination, secrets) = (only(reading.destinations(&management.namespace))?, &reading.secrets);
-    let documents = destination.head();
     let mut settings = options.settings.clone();
     if updates_in_place(&management.api).await {
         settings.bastions = settings.bastions.with_in_place_updates();
     }
     let options = Options::new(&management.namespace, options.selector, &settings, options.now, secrets);
-    let head = Layout::of(documents.clone(), options.namespace);
-    let reader = Reader::new(management.api.clone(), only_namespace(&documents, options.namespace).as_deref());
+    let head = Layout::of(destination.head(), options.namespace);
+    let reader = Reader::new(management.api.clone(), only_namespace(&head).as_deref());
 
     let tried = try_pass_through(&management.api, &head, secrets, ui).await;
     let stated = |observed: &dyn Observed| {
@@ -132,12 +131,9 @@ fn verdict(object: &Object, outcome: Outcome) -> Result<Option<Verdict>, String>
 }
 
 /// Manifests that stay in one namespace need rights in that one only.
-fn only_namespace(documents: &[&Document], default: &str) -> Option<String> {
-    let mut namespaces = BTreeSet::new();
-    for subject in documents.iter().map(|it| &it.object).filter(|object| rollout::is_subject(&object.key())) {
-        let own = if subject.namespace().is_empty() { default } else { subject.namespace() };
-        namespaces.insert(own.to_owned());
-        namespaces.extend(capi::class_of(subject, own).map(|class| class.namespace));
-    }
+fn only_namespace(head: &Layout<'_>) -> Option<String> {
+    let keys =
+        (0..head.parts.groups.len()).flat_map(|group| head.class_key(group).into_iter().chain([head.subject(group)]));
+    let mut namespaces = BTreeSet::from_iter(keys.map(|key| key.namespace.clone()));
     namespaces.pop_first().filter(|_| namespaces.is_empty())
 }
