@@ -54,3 +54,34 @@ pub fn commit_of_class(repo: &Repo, namespace: &str, clusters: usize) {
     repo.commit("Add the fleet");
     repo.git(&["repack", "-a", "-d", "--quiet"]);
 }
+
+/// Commits a new image for the workers of the first `clusters`.
+pub fn commit_new_images(repo: &Repo, clusters: usize) {
+    for index in 0..clusters {
+        repo.write(&file(index), repo.read(&file(index)).replace(OLD_IMAGE, NEW_IMAGE));
+    }
+    repo.commit("Change the image of all workers");
+    repo.git(&["repack", "-a", "-d", "--quiet"]);
+}
+
+/// Commits one cluster, whose pools each have their own two templates.
+pub fn commit_of_pools(repo: &Repo, namespace: &str, pools: usize) {
+    let (of_pools, rest): (Vec<&str>, Vec<&str>) = CLUSTER.split("---\n").partition(|it| it.contains("NAME-workers"));
+    let pool = Vec::from_iter(of_pools.into_iter().filter(|it| !it.contains("NAME-pool-b"))).join("---\n");
+    let numbered = (0..pools).map(|index| {
+        let pool = pool.replace("NAME-pool-a", &format!("NAME-pool-{index}"));
+        pool.replace("NAME-workers", &format!("NAME-workers-{index}"))
+    });
+    let text = Vec::from_iter(rest.into_iter().map(str::to_owned).chain(numbered)).join("---\n");
+    repo.write(&file(0), text.replace("NAMESPACE", namespace).replace("NAME", &name(0)));
+    repo.commit("Add the cluster");
+}
+
+/// Fills the working tree with one cluster for each wave.
+pub fn write_in_waves(repo: &Repo, namespace: &str, waves: usize) {
+    let template = CLUSTER.replace("NAMESPACE", namespace);
+    for index in 0..waves {
+        let annotated = format!("  annotations:\n    capx.dev/wave: \"{index}\"\n  labels:");
+        repo.write(&file(index), template.replace("NAME", &name(index)).replacen("  labels:", &annotated, 1));
+    }
+}

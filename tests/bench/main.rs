@@ -2,6 +2,9 @@
 
 mod commit;
 mod fleet;
+mod footprint;
+mod growth;
+mod limits;
 mod managed;
 mod offline;
 mod peer;
@@ -14,6 +17,9 @@ mod status;
 mod table;
 mod timing;
 mod usage;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::builder::RangedU64ValueParser;
@@ -36,10 +42,17 @@ struct Args {
     /// What to measure [default: everything]
     #[arg(long, value_delimiter = ',')]
     rows: Vec<Work>,
+    /// A file for the figures, and the command to take them of
+    #[arg(last = true, hide = true)]
+    gauged: Vec<OsString>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Work {
+    Limits,
+    Memory,
+    Pools,
+    Waves,
     Render,
     Plan,
     Class,
@@ -65,9 +78,28 @@ struct Applies {
     change: Option<Times>,
 }
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
     let args = Args::parse();
+    match &args.gauged[..] {
+        [file, program, rest @ ..] => footprint::gauge(file, program, rest),
+        _ => measure(args).map(|()| ExitCode::SUCCESS),
+    }
+}
+
+fn measure(args: Args) -> Result<()> {
     let mut table = Table::new(args.clusters);
+    if args.wants(&[Work::Limits]) {
+        limits::measure(&mut table)?;
+    }
+    if args.wants(&[Work::Memory]) {
+        growth::with_clusters(args.clusters, &mut table)?;
+    }
+    if args.wants(&[Work::Pools]) {
+        growth::with_pools(&mut table)?;
+    }
+    if args.wants(&[Work::Waves]) {
+        growth::with_waves(&mut table)?;
+    }
     if args.wants(&[Work::Render]) {
         offline::render(args.clusters, &mut table)?;
     }

@@ -14,21 +14,21 @@ use crate::product;
 use crate::table::{Row, Table};
 use crate::timing::{self, Times, expect_count, expect_lines};
 
-const NAMESPACE: &str = "fleet";
-const SCALE: usize = 10;
+pub const NAMESPACE: &str = "fleet";
+pub const SCALE: usize = 10;
 
-struct Checkout {
-    repo: Repo,
+pub struct Checkout {
+    pub repo: Repo,
     home: TempDir,
 }
 
 impl Checkout {
-    fn new() -> Result<Self> {
+    pub fn new() -> Result<Self> {
         let home = tempfile::Builder::new().prefix("capx-bench-").tempdir()?;
         Ok(Self { repo: Repo::init(home.path().join("repo")), home })
     }
 
-    fn command(&self, program: PathBuf, args: &[&str]) -> Command {
+    pub fn command(&self, program: PathBuf, args: &[&str]) -> Command {
         let mut command = isolated(program, self.home.path());
         command.current_dir(self.repo.path()).args(args).args(["-f", DIRECTORY]);
         command
@@ -50,7 +50,7 @@ pub fn render(clusters: usize, table: &mut Table) -> Result<()> {
     let mut label = checkout.command(Program::Kubectl.path()?, &["label", "--local", "-o", "yaml", "seen=once"]);
     let peer =
         timing::repeatedly(&mut label, 0, |output| expect_lines(output, clusters * fleet::OBJECTS, &["seen: once"]))?;
-    table.add(Row::faster("`render`", &capx, ("`kubectl label --local`", &peer), 10.0));
+    table.add(Row::faster("`render`", &capx, ("`kubectl label --local`", &peer), 20.0));
 
     let large = checkout.render(clusters * SCALE)?;
     let (work, peer) = (format!("`render` of {} clusters", clusters * SCALE), format!("capx at {clusters}"));
