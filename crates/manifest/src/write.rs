@@ -15,7 +15,7 @@ const KEY_BYTES: usize = 1000;
 
 /// One document, without a separator.
 pub fn to_yaml(value: &Value) -> String {
-    let mut out = String::new();
+    let mut out = String::with_capacity(1024);
     write_document(&mut out, value);
     out
 }
@@ -102,7 +102,7 @@ fn write_list(out: &mut String, items: &[Value], indent: usize) {
 }
 
 fn write_indent(out: &mut String, indent: usize) {
-    out.extend(std::iter::repeat_n(' ', indent));
+    (0..indent / 2).for_each(|_| out.push_str("  "));
 }
 
 /// Helm trims the end of each document, so text that ends in blank space beyond one line feed is quoted.
@@ -137,9 +137,10 @@ fn suits_plain(text: &str) -> bool {
         [first, ..] => first.is_ascii_alphabetic() || b"/_$(".contains(first),
         [] => false,
     };
+    let has_harmless_spaces =
+        || bytes.iter().all(|byte| matches!(byte, b' '..=b'~')) && !text.contains(": ") && !text.contains(" #");
     starts_well
-        && bytes.iter().all(|byte| matches!(byte, b' '..=b'~'))
-        && !bytes.windows(2).any(|pair| pair == b": " || pair == b" #")
+        && (bytes.iter().fold(true, |all, byte| all & byte.is_ascii_graphic()) || has_harmless_spaces())
         && !text.ends_with([' ', ':'])
         && Typed::resolve(text).is_none()
 }

@@ -17,6 +17,7 @@ use crate::model::value::{fields, meaning};
 use crate::model::{admission, copies, keys, protect};
 
 const LONGEST_MESSAGE: usize = 600;
+const ANNOTATIONS: &str = "metadata.annotations";
 
 /// A write that is needed, and what the object will be after it.
 #[derive(Clone)]
@@ -33,18 +34,19 @@ pub struct Apply {
 impl Apply {
     pub fn changes(&self) -> Vec<FieldChange> {
         let Some(live) = &self.live else { return Vec::new() };
-        let [old, new] = [live, &self.after].map(|object| {
-            let mut object = fields::without_owners(object);
-            keys::BOOKKEEPING.iter().for_each(|key| drop(object.remove_annotation(key)));
-            object
-        });
-        let at = |path: &str| {
-            let [old, new] =
-                [&old, &new].map(|it| it.get(path).filter(|value| !meaning::is_empty(value)).unwrap_or(&Value::Null));
+        let (old, new) = (&**live, &*self.after);
+        let between = |path: &str, sides: [Option<&Value>; 2]| {
+            let [old, new] = sides.map(|side| side.filter(|value| !meaning::is_empty(value)).unwrap_or(&Value::Null));
             diff::diff(path, old, new)
         };
-        let mut changes: Vec<FieldChange> =
-            ["metadata.labels", "metadata.annotations"].into_iter().flat_map(at).collect();
+        let at = |path: &str| between(path, [old.get(path), new.get(path)]);
+        let annotations = [old, new].map(|object| {
+            let all = object.get(ANNOTATIONS).and_then(Value::as_object).into_iter().flatten();
+            let own = all.filter(|(key, _)| !keys::BOOKKEEPING.contains(&key.as_str()));
+            Value::from_iter(own.map(|(key, value)| (key.clone(), value.clone())))
+        });
+        let mut changes = at("metadata.labels");
+        changes.extend(between(ANNOTATIONS, annotations.each_ref().map(Some)));
         if live.api_version() == self.after.api_version() {
             changes.extend(at("spec"));
         } else {
@@ -88,7 +90,9 @@ impl Basis<'_> {
     /// The server's word on a write; `None` if it has given none.
     pub fn ask(self, manifest: &Object, live: Option<&Object>) -> Option<Preview> {
         let observed = self.state.observed;
-        (!observed.is_assumed_finished()).then(|| observed.preview(&DryRun::new(manifest, live))).flatten()
+        (!observed.is_assumed_finished() && !observed.is_model())
+            .then(|| observed.preview(&DryRun::new(manifest, live)))
+            .flatten()
     }
 
     pub fn predict(self, manifest: &Object, live: Option<&Object>) -> Object {

@@ -241,7 +241,8 @@ fn update(basis: Basis<'_>, live: &Arc<Object>, choice: &Choice) -> Option<Apply
     {
         return None;
     }
-    let is_covered = meaning::covers(&meaning::of_template(&edited), &meaning::of_template(&choice.stated));
+    let is_covered = edited.get("spec") == choice.stated.get("spec")
+        || meaning::covers(&meaning::of_template(&edited), &meaning::of_template(&choice.stated));
     let drift = if is_covered { Vec::new() } else { differences(basis, &edited, choice) };
     if drift.is_empty() {
         return basis.apply(manifest, Some(live), |manifest| {

@@ -25,7 +25,11 @@ impl Likeness {
         if (is_exact && kind == capi::CLUSTER) || (!is_exact && kind.ends_with("Template")) {
             return None;
         }
-        let by_name = KINDS.into_iter().find(|known| is_near(&known.to_lowercase(), &kind.to_lowercase(), 2));
+        let lower = kind.to_lowercase();
+        let is_meant = |known: &&str| {
+            if is_exact { *known == kind } else { is_near(&known.to_ascii_lowercase(), &lower, 2) }
+        };
+        let by_name = KINDS.into_iter().find(is_meant);
         let by_shape = by_shape(object);
         let (meant, is_plain) = match (by_name, by_shape) {
             _ if group == CORE && OTHER_KINDS.contains(&kind) => (by_shape?, false),

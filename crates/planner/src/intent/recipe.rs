@@ -27,9 +27,9 @@ impl Recipe {
     /// Empty for an object that the rollout lacks. `None` while a Cluster's class is not the one it was committed with.
     pub fn of(rollout: &Rollout, kind: &str, name: &str, observed: &dyn Observed) -> Option<Self> {
         let mut recipe = Self { kind: kind.to_owned(), name: name.to_owned(), fields: Vec::new() };
-        match rollout.spec.objects.iter().find(|object| object.name() == name && object.kind() == kind) {
-            // Values serve to tell an edit from an earlier one, and a base revision has none under way.
-            _ if observed.is_assumed_finished() => {}
+        // Values serve to tell an edit from an earlier one, and a base revision has none under way.
+        let objects = if observed.is_assumed_finished() { &[] } else { &rollout.spec.objects[..] };
+        match objects.iter().find(|object| object.name() == name && object.kind() == kind) {
             Some(cluster) if kind == capi::CLUSTER => recipe.add_cluster(rollout, cluster, observed)?,
             Some(stated) => recipe.add_with_templates(rollout, stated),
             None => {}

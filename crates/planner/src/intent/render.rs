@@ -74,8 +74,8 @@ impl Edits {
 /// Edits are found before any is made, so that clusters can be worked on side by side.
 enum Edit {
     FillVersion(Option<String>),
-    /// With the name to point at.
-    Point(Box<(Reference, String)>),
+    /// A reference's pointer, and the group and name to give it.
+    Point(Box<[Box<str>; 3]>),
     Rewrite(DerivedNames),
     Copy(Box<NamedCopy>),
     /// Something that capx does not rewrite needs the template under its own name.
@@ -103,7 +103,7 @@ fn edited<'e>(mut object: Object, edits: impl Iterator<Item = &'e Edit>) -> Vec<
     for edit in edits {
         match edit {
             Edit::FillVersion(version) => machine_group::fill_version(&mut object, version.as_deref()),
-            Edit::Point(pointing) => pointing.0.point_at(&mut object, &pointing.1),
+            Edit::Point(to) => refs::point(&mut object, &to[0], &to[1], &to[2]),
             Edit::Rewrite(derived) => derived.rewrite(&mut object),
             Edit::Copy(copy) if copies.iter().any(|known| known.name == copy.name) => {}
             Edit::Copy(copy) => copies.push(copy),
@@ -139,17 +139,22 @@ fn rotate(layout: &Layout<'_>, members: &[(usize, &Document)]) -> Vec<(usize, Ed
     }
     // Infrastructure first: bootstrap content may name a Secret that is named after it.
     held.sort_by_key(|(_, reference)| !reference.slot.ends_with(refs::INFRASTRUCTURE));
-    let mut derived = DerivedNames::default();
+    let (mut derived, mut names) = (DerivedNames::default(), HashMap::<usize, String>::new());
     for (member, reference) in held {
         let Some(at) = position(&reference.key) else { continue };
-        let template = own.get(&reference.key).map_or_else(|| layout.documents[at].open(), |it| it.1);
-        let copy = copy_of(&template.object, &derived);
-        let name = copy.as_ref().map_or(&reference.key.name, |copy| &copy.name).clone();
-        edits.extend(copy.map(|copy| (at, Edit::Copy(copy.into()))));
+        // Pools often share a template. Its copy can differ between them only by derived names.
+        let name = names.get(&at).filter(|_| derived.is_empty()).cloned().unwrap_or_else(|| {
+            let template = own.get(&reference.key).map_or_else(|| layout.documents[at].open(), |it| it.1);
+            let copy = copy_of(&template.object, &derived);
+            let name = copy.as_ref().map_or(&reference.key.name, |copy| &copy.name).clone();
+            edits.extend(copy.map(|copy| (at, Edit::Copy(copy.into()))));
+            names.insert(at, name.clone());
+            name
+        });
         if layout.key(member).kind != capi::CLASS {
             derived.insert(&reference.key, &name);
         }
-        edits.push((member, Edit::Point((reference, name).into())));
+        edits.push((member, Edit::Point([reference.pointer, reference.key.group, name].map(Box::from).into())));
     }
     let is_consumer = |object: &Object| refs::is_control_plane(object) || object.kind().ends_with("Config");
     let consumers = members.iter().filter(|(_, it)| !derived.is_empty() && is_consumer(&it.object));

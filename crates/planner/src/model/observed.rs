@@ -102,6 +102,12 @@ pub trait Observed {
         false
     }
 
+    /// Whether no server stands behind it, so that it has no dry runs to give.
+    #[doc(hidden)]
+    fn is_model(&self) -> bool {
+        false
+    }
+
     /// Only a view that nobody subscribes through may have one: an answer from it reads nothing.
     #[doc(hidden)]
     fn derived(&self) -> Option<&Derived> {

@@ -42,10 +42,15 @@ impl Reference {
     }
 
     pub fn point_at(&self, referrer: &mut Object, name: &str) {
-        if let Some(Value::Object(reference)) = referrer.0.pointer_mut(&self.pointer) {
-            reference.insert("name".into(), name.into());
-            reference.get_mut("apiGroup").into_iter().for_each(|group| *group = self.key.group.as_str().into());
-        }
+        point(referrer, &self.pointer, &self.key.group, name);
+    }
+}
+
+/// As [`Reference::point_at`].
+pub(crate) fn point(referrer: &mut Object, pointer: &str, group: &str, name: &str) {
+    if let Some(Value::Object(reference)) = referrer.0.pointer_mut(pointer) {
+        reference.insert("name".into(), name.into());
+        reference.get_mut("apiGroup").into_iter().for_each(|stated| *stated = group.into());
     }
 }
 

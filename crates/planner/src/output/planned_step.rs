@@ -1,5 +1,7 @@
 //! From a plan's steps to those that the commit causes, in the names that Git uses.
 
+use std::collections::HashMap;
+
 use capx_manifest::{Key, Object};
 use serde::Serialize;
 use serde_json::Value;
@@ -58,7 +60,9 @@ pub fn of_commit(
     observed: &dyn Observed,
     is_class_edited: bool,
 ) -> Vec<PlannedStep> {
-    steps.retain(|step| step.status.is_pending() && !is_bookkeeping(step, rollout));
+    // In reverse, so that the first of two duplicates stands.
+    let stated = Stated::from_iter(rollout.spec.objects.iter().rev().map(|object| (rollout.key_of(object), object)));
+    steps.retain(|step| step.status.is_pending() && !is_bookkeeping(step, &stated));
     // The move to the class's new copy is worth a line only where nothing else shows that the edit arrives.
     if steps.len() > 1 || !is_class_edited {
         steps.retain_mut(|step| {
@@ -67,19 +71,17 @@ pub fn of_commit(
             step.kind != StepKind::Update || !had_changes || !step.changes.is_empty()
         });
     }
-    steps.into_iter().map(|step| planned(step, rollout, observed)).collect()
+    steps.into_iter().map(|step| planned(step, rollout, &stated, observed)).collect()
 }
 
-fn stated<'a>(rollout: &'a Rollout, key: &Key) -> Option<&'a Object> {
-    rollout.spec.objects.iter().find(|object| rollout.key_of(object) == *key)
-}
+type Stated<'a> = HashMap<Key, &'a Object>;
 
-fn is_bookkeeping(step: &Step, rollout: &Rollout) -> bool {
+fn is_bookkeeping(step: &Step, stated: &Stated<'_>) -> bool {
     let is_copy = step.object.kind.ends_with("Template") || step.object.kind == capi::CLASS;
     match step.kind {
         StepKind::Adopt | StepKind::Settle => true,
-        StepKind::Create => is_copy && stated(rollout, &step.object).is_none(),
-        StepKind::Update => step.object.kind == capi::CLASS && stated(rollout, &step.object).is_none(),
+        StepKind::Create => is_copy && !stated.contains_key(&step.object),
+        StepKind::Update => step.object.kind == capi::CLASS && !stated.contains_key(&step.object),
         _ => false,
     }
 }
@@ -98,7 +100,7 @@ fn is_rebase(change: &FieldChange, rollout: &Rollout) -> bool {
     })
 }
 
-fn planned(mut step: Step, rollout: &Rollout, observed: &dyn Observed) -> PlannedStep {
+fn planned(mut step: Step, rollout: &Rollout, stated: &Stated<'_>, observed: &dyn Observed) -> PlannedStep {
     let live = observed.get(&step.object, None);
     let may_be_nothing = |change: &FieldChange| {
         let [old, new] = [&change.old, &change.new].map(|side| side.as_deref().unwrap_or_default());
@@ -106,7 +108,7 @@ fn planned(mut step: Step, rollout: &Rollout, observed: &dyn Observed) -> Planne
         !is_script(&change.path) && variables::may_be_equal(old, new)
     };
     let possible = !step.changes.is_empty() && step.changes.iter().all(may_be_nothing);
-    let has_unknown_size = replicas(&step.object, rollout).is_some_and(Value::is_string)
+    let has_unknown_size = replicas(&step.object, rollout, stated).is_some_and(Value::is_string)
         || live.as_ref().is_some_and(|live| live.str(REPLICAS).is_some());
     if let Some(machines) = step.machines.filter(|_| possible || has_unknown_size) {
         let widened = |count: Count| if has_unknown_size { Count::UNKNOWN } else { count.or_none() };
@@ -132,8 +134,8 @@ impl From<Step> for PlannedStep {
 }
 
 /// The size that Git gives a control plane or pool, on itself or in its Cluster's topology.
-fn replicas<'a>(group: &Key, rollout: &'a Rollout) -> Option<&'a Value> {
-    if let Some(stated) = stated(rollout, group) {
+fn replicas<'a>(group: &Key, rollout: &'a Rollout, stated: &Stated<'a>) -> Option<&'a Value> {
+    if let Some(stated) = stated.get(group) {
         return stated.get(REPLICAS);
     }
     let cluster = rollout.subject()?;

@@ -102,6 +102,10 @@ impl<O: Observed + ?Sized> Observed for Overlay<'_, O> {
         self.observed.is_assumed_finished()
     }
 
+    fn is_model(&self) -> bool {
+        self.is_model
+    }
+
     fn derived(&self) -> Option<&Derived> {
         self.is_model.then_some(&self.derived)
     }

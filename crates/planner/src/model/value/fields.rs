@@ -24,7 +24,14 @@ pub fn subtree<'a>(fields: &'a Value, path: &str) -> &'a Value {
 }
 
 fn child<'a>(fields: &'a Value, key: &str) -> &'a Value {
-    &fields[["f:", key].concat()]
+    match fields.as_object() {
+        // Most maps are small, and a look through one saves making the name.
+        Some(small) if small.len() <= 12 => {
+            small.iter().find(|(name, _)| name.strip_prefix("f:") == Some(key)).map_or(&NOTHING, |(_, found)| found)
+        }
+        Some(_) => &fields[["f:", key].concat()],
+        None => &NOTHING,
+    }
 }
 
 pub fn owned_at<'a>(live: &'a Object, path: &str) -> &'a Value {
@@ -94,14 +101,15 @@ fn list_entry<'a>(owned: &'a Value, item: &Value) -> Option<(Value, &'a Value)> 
 ///
 /// It claims no more than capx owns or Git states, so that other writers' fields stay theirs.
 pub fn withhold(manifest: &mut Object, live: &Object, path: &str) {
-    let stated = manifest.get(path).unwrap_or(&NOTHING);
-    let owned = owned_at(live, path);
+    let Some(value) = live.get(path) else { return remove_with_empty_parent(manifest, path) };
+    let (stated, owned) = (manifest.get(path).unwrap_or(&NOTHING), owned_at(live, path));
     // Ownership that was recorded in another API version has other paths.
-    let same_version = our_entry(live)["apiVersion"].as_str().is_none_or(|version| version == live.api_version());
-    match live.get(path) {
-        Some(value) if !same_version => manifest.set(path, value.clone()),
-        Some(value) if !stated.is_null() || !owned.is_null() => manifest.set(path, project(value, stated, owned)),
-        _ => remove_with_empty_parent(manifest, path),
+    if our_entry(live)["apiVersion"].as_str().is_some_and(|version| version != live.api_version()) {
+        manifest.set(path, value.clone());
+    } else if !stated.is_null() || !owned.is_null() {
+        manifest.set(path, project(value, stated, owned));
+    } else {
+        remove_with_empty_parent(manifest, path);
     }
 }
 
@@ -149,14 +157,14 @@ pub fn applied_at(live: &Object) -> Option<Timestamp> {
 
 /// What a server-side apply of `manifest` gives, short of defaults, webhooks and conversion.
 pub fn predict(manifest: &Object, live: Option<&Object>) -> Object {
-    let mut after = live.map(without_owners).unwrap_or_default();
+    let mut after = live.map_or_else(|| manifest.clone(), without_owners);
     if let Some(live) = live {
         if live.api_version() != manifest.api_version() {
             after.remove("spec");
         }
         drop_unstated(&mut after.0, &manifest.0, &our_entry(live)["fieldsV1"]);
+        overlay(&mut after.0, &manifest.0);
     }
-    overlay(&mut after.0, &manifest.0);
 
     let mut owned = Object(field_set(&manifest.0));
     for path in ["f:apiVersion", "f:kind", "f:metadata.f:name", "f:metadata.f:namespace"] {
@@ -194,14 +202,20 @@ fn drop_unstated(live: &mut Value, stated: &Value, owned: &Value) {
 fn overlay(base: &mut Value, top: &Value) {
     match (base, top) {
         (Value::Object(base), Value::Object(top)) => {
-            top.iter().for_each(|(key, value)| overlay(base.entry(key).or_insert(Value::Null), value));
+            for (key, value) in top {
+                match base.get_mut(key) {
+                    Some(own) => overlay(own, value),
+                    None => _ = base.insert(key.clone(), value.clone()),
+                }
+            }
         }
+        (base, _) if base == top => {}
         (base, _) => *base = top.clone(),
     }
 }
 
 fn field_set(value: &Value) -> Value {
-    Value::Object(
-        value.as_object().into_iter().flatten().map(|(key, it)| (["f:", key].concat(), field_set(it))).collect(),
-    )
+    let mut fields = Map::new();
+    fields.extend(value.as_object().into_iter().flatten().map(|(key, it)| (["f:", key].concat(), field_set(it))));
+    Value::Object(fields)
 }
