@@ -70,7 +70,9 @@ fn latency(managed: &Managed, updates: &Updates, cluster: &str) -> Result<Durati
 /// `resource` is the kind's path below `/apis`.
 pub fn watch(api: &Api, kind: &str, resource: &str) -> Result<Updates> {
     let page = api.request("GET", &format!("/apis/{resource}?limit=1"), None)?;
-    let events = api.watch(kind, page.resource_version().context("a list without a version")?)?;
+    let version = page.resource_version().context("a list without a version")?;
+    // The server refuses a watch of a new kind until it has filled its cache.
+    let events = wait_for("the server to take a watch", DEADLINE, || Ok(api.watch(kind, version).ok()))?;
     let (sender, updates) = mpsc::channel();
     // It ends with the server.
     thread::spawn(move || {
