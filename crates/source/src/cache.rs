@@ -6,8 +6,9 @@ use std::sync::Arc;
 use capx_manifest::Usage;
 use rayon::prelude::*;
 
-use crate::content::Content;
+use crate::content::{Content, Form};
 use crate::listing::in_parallel;
+use crate::tree::Tree;
 use crate::{ContentId, Entry, Error, Listing, Network, Revision, Snapshot, SourceFile};
 
 #[derive(Default)]
@@ -35,7 +36,7 @@ impl Cache {
     /// Parses and builds only the entries whose ids changed. After an error the cache is as it was.
     pub fn update(&mut self, listing: &Listing) -> Result<Update, Error> {
         let (mut usage, mut stale) = (Usage::default(), Vec::new());
-        for (entry, id) in listing.entries.iter().zip(listing.ids()?) {
+        for (entry, id) in listing.entries.iter().zip(self.ids(listing)?) {
             match self.files.get(entry.path()).filter(|cached| id.is_some() && cached.id == id) {
                 Some(cached) => usage.add(cached.usage).map_err(|excess| Error::excess(entry.path(), excess))?,
                 None => stale.push((entry, id)),
@@ -60,6 +61,19 @@ impl Cache {
         update.removed = self.files.extract_if(.., |path, _| !listed.contains(path)).map(|(path, _)| path).collect();
         self.revision.clone_from(&listing.revision);
         Ok(update)
+    }
+
+    /// Comparing the files of an artifact with their last content is many times quicker than hashing them.
+    fn ids(&self, listing: &Listing) -> Result<Vec<Option<ContentId>>, Error> {
+        in_parallel(&listing.entries, |entry| {
+            let Tree::Sealed(tree) = &*entry.tree else { return entry.id() };
+            let unchanged = tree.in_memory(&entry.place).and_then(|bytes| {
+                let cached = self.files.get(entry.path())?;
+                (!matches!(cached.content.form, Form::Built(_)) && cached.content.bytes.as_slice() == bytes)
+                    .then_some(cached.id)
+            });
+            unchanged.map_or_else(|| entry.id(), Ok)
+        })
     }
 
     /// That of the last update that succeeded.

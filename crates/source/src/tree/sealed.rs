@@ -118,6 +118,12 @@ impl SealedTree {
         }
     }
 
+    /// The bytes of an artifact's file, which comes with no id.
+    pub fn in_memory(&self, file: &Place) -> Option<&[u8]> {
+        let Store::Memory(files) = &self.store else { return None };
+        files.get(&file.real).map(Vec::as_slice)
+    }
+
     pub(super) fn id(&self, file: &Place) -> Result<Option<ContentId>, Error> {
         Ok(match &self.store {
             Store::Memory(files) => files.get(&file.real).and_then(|bytes| ContentId::of(bytes)),
