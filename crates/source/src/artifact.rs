@@ -62,17 +62,27 @@ impl Archive {
     /// The same files give the same bytes, in whichever order they come.
     pub fn pack(files: impl IntoIterator<Item = (impl AsRef<Path>, impl AsRef<[u8]>)>) -> Result<Self, ArtifactError> {
         let files: BTreeMap<_, _> = files.into_iter().map(|(path, bytes)| (clean(path.as_ref()), bytes)).collect();
+        Self::pack_readers(files.iter().map(|(path, bytes)| (path.clone(), bytes.as_ref().len(), bytes.as_ref())))
+    }
+
+    /// What [`Archive::pack`] gives for one file that is `pieces` joined, without joining them in memory.
+    pub fn pack_pieces(path: &Path, pieces: &[&[u8]]) -> Result<Self, ArtifactError> {
+        let length = pieces.iter().map(|piece| piece.len()).sum();
+        Self::pack_readers([(clean(path), length, Joined { current: &[], rest: pieces })])
+    }
+
+    fn pack_readers(files: impl IntoIterator<Item = (PathBuf, usize, impl Read)>) -> Result<Self, ArtifactError> {
         let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::default()));
-        for (path, bytes) in files {
+        for (path, length, reader) in files {
             let mut header = tar::Header::new_gnu();
             header.set_entry_type(EntryType::Regular);
-            header.set_size(bytes.as_ref().len() as u64);
+            header.set_size(length as u64);
             header.set_mode(0o644);
             header.set_mtime(0);
             header.set_uid(0);
             header.set_gid(0);
             // The tar crate refuses absolute paths and `..`, and writing to memory cannot fail otherwise.
-            archive.append_data(&mut header, &path, bytes.as_ref()).map_err(|_| ArtifactError::UnsafePath { path })?;
+            archive.append_data(&mut header, &path, reader).map_err(|_| ArtifactError::UnsafePath { path })?;
         }
         let bytes = archive.into_inner().and_then(GzEncoder::finish).map_err(malformed)?;
         Ok(Self { digest: format!("sha256:{}", hex::encode(Sha256::digest(&bytes))), bytes })
@@ -125,6 +135,25 @@ impl Archive {
 impl std::fmt::Debug for Archive {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Archive({}, {} bytes)", self.digest, self.bytes.len())
+    }
+}
+
+struct Joined<'a> {
+    current: &'a [u8],
+    rest: &'a [&'a [u8]],
+}
+
+impl Read for Joined<'_> {
+    /// Fills `buffer` as one slice would, so that the compressor cannot tell where the pieces end.
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut filled = self.current.read(buffer)?;
+        while filled < buffer.len()
+            && let Some(next) = self.rest.split_off_first()
+        {
+            self.current = next;
+            filled += self.current.read(&mut buffer[filled..])?;
+        }
+        Ok(filled)
     }
 }
 

@@ -173,13 +173,15 @@ impl Publisher {
             || !consumers::may_apply_unwrapped(kustomizations, self.source.as_ref(), &self.target, &self.path);
         let live_digest = live.as_ref().and_then(|live| live.str("status.artifact.digest"));
         // Looking at every object means listing the fleet.
-        let leaving = match &history.published {
-            Some(last) if last.is_handed_over && is_handed_over && live_digest == Some(&last.digest) => {
-                handover::newly_leaving(&before, &package.inventory)
-            }
-            _ => handover::leaving(&before, &package.inventory),
+        let follows_on =
+            |last: &Publication| last.is_handed_over && is_handed_over && live_digest == Some(&last.digest);
+        let after = &package.inventory;
+        let leaving = match history.published.as_ref().is_some_and(follows_on) {
+            true if Arc::ptr_eq(&before, after) => BTreeSet::new(),
+            true => handover::newly_leaving(&before, after),
+            false => handover::leaving(&before, after),
         };
-        self.hand_over(api, &leaving, &handover::returning(&before, &package.inventory)).await?;
+        self.hand_over(api, &leaving, &handover::returning(&before, after)).await?;
         self.artifacts.keep(&package.digest)?;
         if !is_current(&live) {
             let applied = api.apply(&self.manifest()).await?;

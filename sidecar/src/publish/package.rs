@@ -35,9 +35,9 @@ impl Packer {
         Self { scope, path: path.to_owned(), artifacts, rewrapper: Rewrapper::default() }
     }
 
-    fn pack(&self, text: String) -> anyhow::Result<Archive> {
-        let started = Instant::now();
-        let archive = Archive::pack([(Path::new(self.path.trim_start_matches('/')).join(FILE), text)])?;
+    fn pack(&self, text: &[Arc<str>]) -> anyhow::Result<Archive> {
+        let (started, file) = (Instant::now(), Path::new(self.path.trim_start_matches('/')).join(FILE));
+        let archive = Archive::pack_pieces(&file, &Vec::from_iter(text.iter().map(|piece| piece.as_bytes())))?;
         self.artifacts.put(&archive).map_err(|error| anyhow!("cannot store the artifact in --state-dir: {error}"))?;
         let (bytes, microseconds) = (archive.bytes.len(), started.elapsed().as_micros() as u64);
         tracing::info!(digest = archive.digest, bytes, microseconds, "packed");
@@ -61,7 +61,7 @@ impl Compile for Packer {
                 "{outside} lies outside --namespace {only}, where capx could not keep Flux from pruning it; move it, or leave it out with --selector"
             );
         }
-        let archive = self.pack(text)?;
+        let archive = self.pack(&text)?;
         Ok(Package { digest: archive.digest, size: archive.bytes.len(), inventory, problems })
     }
 }

@@ -2,7 +2,7 @@ use std::io::Write;
 use std::process::Command;
 use std::time::Duration;
 
-use capx_source::{Archive, Options, limits};
+use capx_source::{Archive, Cache, Options, limits};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use tar::{EntryType, Header};
@@ -67,6 +67,28 @@ fn an_archive_from_tar_is_read() {
     run(Command::new("tar").current_dir(scratch.path("in")).args(["-czf", "../a.tgz", "."]));
     let archive = Archive { bytes: std::fs::read(scratch.path("a.tgz")).unwrap(), digest: String::new() };
     assert_eq!(names(&archive.unpack("r").unwrap().list("", &Options::default()).unwrap().read().unwrap()), ["a"]);
+}
+
+#[test]
+fn pieces_pack_as_the_file_that_they_make() {
+    let mut pieces = Vec::from_iter((0..3000).map(|n| manifest(&n.to_string()).repeat(n % 3)));
+    pieces.push("long".repeat(20_000));
+    let packed = Archive::pack_pieces("./a/b.yaml".as_ref(), &Vec::from_iter(pieces.iter().map(String::as_bytes)));
+    assert_eq!(packed.unwrap(), Archive::pack([("a/b.yaml", pieces.concat())]).unwrap());
+}
+
+#[test]
+fn a_cache_finds_the_changed_files_of_an_artifact() {
+    let mut cache = Cache::default();
+    let mut changed = |names: [&str; 2]| {
+        let archive = Archive::pack([("a.yaml", manifest(names[0])), ("b.yaml", manifest(names[1]))]).unwrap();
+        let update = cache.update(&archive.unpack("r").unwrap().list(".", &Options::default()).unwrap()).unwrap();
+        Vec::from_iter(update.changed.iter().map(|file| file.path.to_string()))
+    };
+    assert_eq!(changed(["a", "b"]), ["a.yaml", "b.yaml"]);
+    assert_eq!(changed(["a", "c"]), ["b.yaml"]);
+    assert_eq!(changed(["a", "c"]), [""; 0]);
+    assert_eq!(changed(["c", "a"]), ["a.yaml", "b.yaml"]);
 }
 
 #[test]

@@ -26,7 +26,8 @@ use parts::{PlainPart, RolloutPart, Stamping};
 const ROLLOUTS_AT_ONCE: usize = 64;
 
 pub struct Manifests {
-    pub text: String,
+    /// In pieces, most of them shared with the last commit's.
+    pub text: Vec<Arc<str>>,
     pub rollouts: Vec<Key>,
     pub inventory: Arc<Inventory>,
     pub problems: Vec<String>,
@@ -151,7 +152,7 @@ impl Work<'_, '_> {
         pass_through: &[PlainPart],
         rollouts: &[RolloutPart],
         unselected: &[PlainPart],
-    ) -> anyhow::Result<(String, Vec<String>)> {
+    ) -> anyhow::Result<(Vec<Arc<str>>, Vec<String>)> {
         let (pass_through, unselected) = (distinct(pass_through), distinct(unselected));
         let namespace = self.options.namespace.unwrap_or("default");
         let documents: Vec<&Document> = pass_through.iter().filter_map(|part| part.document.as_ref()).collect();
@@ -159,11 +160,12 @@ impl Work<'_, '_> {
         problems.extend(errors(&self.grouping.slips(&|at| self.contents.document(at))));
         problems.extend(rollouts.iter().flat_map(|part| part.problems.iter().cloned()));
 
-        let mut text = String::new();
-        let mut write = |document: &str, ending: &str| {
-            text.extend([if text.is_empty() { "" } else { "---\n" }, document, ending]);
+        let (mut text, separator) = (Vec::new(), Arc::from("---\n"));
+        let mut write = |pieces: &[&Arc<str>]| {
+            text.extend((!text.is_empty()).then(|| Arc::clone(&separator)));
+            text.extend(pieces.iter().copied().cloned());
         };
-        texts_with_protection(&pass_through, rollouts, namespace).into_iter().for_each(|text| write(text, ""));
+        texts_with_protection(&pass_through, rollouts, namespace).into_iter().for_each(|text| write(&[text]));
 
         let mut order: Vec<usize> = (0..rollouts.len()).collect();
         order.sort_by_key(|group| rollouts[*group].wave);
@@ -171,7 +173,7 @@ impl Work<'_, '_> {
         for groups in order.chunk_by(|left, right| rollouts[*left].wave == rollouts[*right].wave) {
             let stamps = rollouts[groups[0]].wave.map_or(&[][..], |wave| stamps.for_wave(wave));
             let stamping = Stamping::of(stamps);
-            groups.iter().for_each(|group| write(&rollouts[*group].text, &stamping.text));
+            groups.iter().for_each(|group| write(&[&rollouts[*group].text, &stamping.text]));
             for &group in groups.iter().filter(|group| rollouts[**group].bytes + stamping.bytes > MAX_BYTES) {
                 self.contents.load(self.grouping.inputs(group))?;
                 let subject = self.contents.document(self.grouping.parts.groups[group].subject);
@@ -182,7 +184,7 @@ impl Work<'_, '_> {
                 }
             }
         }
-        unselected.iter().for_each(|part| write(&part.text, ""));
+        unselected.iter().for_each(|part| write(&[&part.text]));
         Ok((text, problems))
     }
 }
@@ -200,13 +202,13 @@ fn distinct(parts: &[PlainPart]) -> Vec<&PlainPart> {
 }
 
 /// The text of each, marked against pruning where a cluster stands on it.
-fn texts_with_protection<'a>(parts: &[&'a PlainPart], rollouts: &[RolloutPart], namespace: &str) -> Vec<&'a str> {
+fn texts_with_protection<'a>(parts: &[&'a PlainPart], rollouts: &[RolloutPart], namespace: &str) -> Vec<&'a Arc<str>> {
     let candidate = |(at, part): (usize, &&'a PlainPart)| {
-        Some(((at, part.protected_text.as_deref()?), &part.document.as_ref()?.object))
+        Some(((at, part.protected_text.as_ref()?), &part.document.as_ref()?.object))
     };
     let (protected, objects): (Vec<_>, Vec<&Object>) = parts.iter().enumerate().filter_map(candidate).unzip();
     let stand_ins: Vec<&Rollout> = rollouts.iter().map(|part| &part.stand_in).collect();
-    let mut texts: Vec<&str> = parts.iter().map(|part| part.text.as_str()).collect();
+    let mut texts: Vec<&Arc<str>> = parts.iter().map(|part| &part.text).collect();
     for (at, text) in foundations(&stand_ins, &objects, namespace).into_iter().map(|index| protected[index]) {
         texts[at] = text;
     }

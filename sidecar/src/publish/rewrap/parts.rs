@@ -12,7 +12,7 @@ use crate::publish::inventory::Entry;
 
 /// A ClusterRollout without the stamps of the waves, which other clusters' edits change.
 pub struct RolloutPart {
-    pub text: String,
+    pub text: Arc<str>,
     /// `None` for a class.
     pub wave: Option<i64>,
     pub token: String,
@@ -45,7 +45,7 @@ impl RolloutPart {
 #[derive(Default)]
 pub struct Stamping {
     /// Keys are written in order, so `spec.waves` ends the document.
-    pub text: String,
+    pub text: Arc<str>,
     /// At least as many as they add to the spec.
     pub bytes: usize,
 }
@@ -56,15 +56,15 @@ impl Stamping {
             return Self::default();
         }
         let addition = json!({"spec": {"waves": stamps}});
-        Self { text: to_yaml(&addition).replacen("spec:\n", "", 1), bytes: addition.to_string().len() }
+        Self { text: to_yaml(&addition).replacen("spec:\n", "", 1).into(), bytes: addition.to_string().len() }
     }
 }
 
 /// An object that stands beside the ClusterRollouts.
 pub struct PlainPart {
-    pub text: String,
+    pub text: Arc<str>,
     /// With the marks against pruning, if a cluster could stand on it.
-    pub protected_text: Option<String>,
+    pub protected_text: Option<Arc<str>>,
     /// Kept for those, and for one that is defined more than once. Parsed, it takes ten times the memory.
     pub document: Option<Document>,
     pub entry: Arc<Entry>,
@@ -83,8 +83,6 @@ impl PlainPart {
     }
 }
 
-fn text_of(object: &Object) -> String {
-    let mut text = to_yaml(&object.0);
-    text.shrink_to_fit();
-    text
+fn text_of(object: &Object) -> Arc<str> {
+    to_yaml(&object.0).into()
 }

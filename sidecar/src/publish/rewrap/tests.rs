@@ -117,7 +117,7 @@ impl Source {
         let (whole, files) = (wrap(&listing.read().unwrap().into_documents(), &options), &self.files);
         match (found, whole) {
             (Ok(found), Ok(whole)) => {
-                assert_eq!(found.text, write_documents(&whole.objects), "{files:#?}");
+                assert_eq!(found.text.concat(), write_documents(&whole.objects), "{files:#?}");
                 assert_eq!(
                     BTreeSet::from_iter(found.rollouts.clone()),
                     whole.rollouts.iter().map(Rollout::key).collect()
@@ -135,10 +135,10 @@ impl Source {
         }
     }
 
-    /// Where each ClusterRollout's text lies, which tells whether it was made again.
-    fn addresses(&self) -> BTreeMap<String, *const u8> {
+    /// By the ClusterRollout's name.
+    fn texts(&self) -> BTreeMap<String, Arc<str>> {
         let parts = self.rewrapper.kept.iter().flat_map(|kept| kept.rollouts.values());
-        parts.map(|part| (part.stand_in.name.clone(), part.text.as_ptr())).collect()
+        parts.map(|part| (part.stand_in.name.clone(), part.text.clone())).collect()
     }
 }
 
@@ -170,7 +170,7 @@ fn any_series_of_commits_gives_what_a_whole_wrap_gives() {
                     None => source.files.remove(path),
                 };
             }
-            let result = source.commit().map(|found| found.text + &found.problems.concat());
+            let result = source.commit().map(|found| found.text.concat() + &found.problems.concat());
             // Most refusals are reverted, or they would hide the commits after them.
             if result.is_none() && below(4) > 0 {
                 source.files = before;
@@ -205,9 +205,9 @@ fn a_commit_wraps_again_only_the_clusters_that_it_touches() {
             Some(content) => source.files.insert(path, content),
             None => source.files.remove(path),
         };
-        let before = source.addresses();
+        let before = source.texts();
         source.commit().unwrap();
-        let made = source.addresses().into_iter().filter(|(name, at)| before.get(name) != Some(at));
+        let made = source.texts().into_iter().filter(|(_, text)| !before.values().any(|old| Arc::ptr_eq(old, text)));
         assert_eq!(Vec::from_iter(made.map(|(name, _)| name)), expected, "{path}");
     }
 }
