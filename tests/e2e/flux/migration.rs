@@ -149,47 +149,55 @@ fn a_running_cluster_moves_from_flux_to_capx_and_back() {
 
 #[test]
 fn each_commit_protects_all_objects_until_flux_has_moved_and_then_only_new_ones() {
-    let s = Scenario::new("fluxlater");
-    let (sources, _flux) = (Sources::start(&s), Flux::start(s.server(), &s.name).unwrap());
-    let relabel = |value: &str| {
-        s.repo.edit("Cluster", &s.name, |cluster| cluster.set_label("step", value));
-        sources.commit("GitRepository", value);
-        published(&s, "revision")
+    // No Flux runs, so no ClusterRollout comes, and only publishing lists or protects anything.
+    let s = Scenario::bare("fluxlater", &[Crds::ClusterApi]);
+    let sources = Sources::start(&s);
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let definition = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "kustomizations.kustomize.toolkit.fluxcd.io"},
+        "spec": {
+            "group": "kustomize.toolkit.fluxcd.io",
+            "scope": "Namespaced",
+            "names": {"kind": "Kustomization", "plural": "kustomizations"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    });
+    s.api().create(&Object(definition)).unwrap();
+    eventually("the new kind", PATIENCE, || s.api().serves("Kustomization").unwrap());
+    let cluster = |name: &str, label: (&str, &str)| {
+        let metadata = json!({"name": name, "namespace": s.name, "labels": {label.0: label.1}});
+        let api_version = "cluster.x-k8s.io/v1beta2";
+        Object(json!({"apiVersion": api_version, "kind": "Cluster", "metadata": metadata, "spec": {"paused": true}}))
     };
-    let mut cluster = idle_cluster(&s);
-    cluster.retain(|object| ["Cluster", "AWSCluster"].contains(&object.kind()));
-    s.repo.write_objects("cluster.yaml", &cluster);
-    let mut suspended = kustomization(&s, "GitRepository", SOURCE);
-    suspended.set("spec.suspend", true);
-    s.api().apply("operator", &suspended).unwrap();
-    let _sidecar = publisher(&s, &free_address(), &[]);
-    relabel("unapplied");
-
-    // Flux makes the cluster only after the sidecar has looked for it.
+    let make_as_flux =
+        |name: &str| s.api().create(&cluster(name, ("kustomize.toolkit.fluxcd.io/name", SOURCE))).unwrap();
+    let commit = |name: &str, step: &str| {
+        s.repo.write_objects(&format!("{name}.yaml"), &[cluster(name, ("step", step))]);
+        sources.commit("GitRepository", step);
+        published(&s, "revision");
+    };
     point_kustomization(&s, "GitRepository", SOURCE);
-    eventually("Flux to make the cluster", PATIENCE, || s.find("Cluster", &s.name).and(s.find("AWSCluster", &s.name)));
-    relabel("unmoved");
-    assert_eq!(s.get("Cluster", &s.name).annotation(PRUNE), Some("disabled"));
+    let _sidecar = publisher(&s, &free_address(), &[]);
+    commit("late", "first");
+    make_as_flux("late");
+    commit("late", "second");
+    assert_eq!(s.get("Cluster", "late").annotation(PRUNE), Some("disabled"));
 
-    // Suspended, so that no ClusterRollout comes, and only publishing can list or protect anything.
-    suspended.set("spec.sourceRef", json!({"kind": "ExternalArtifact", "name": WRAPPED}));
-    s.api().apply("operator", &suspended).unwrap();
-    let lists = || s.requests().iter().filter(|it| it.verb == "list" && it.resource == "awsclusters").count();
-    let mut step = 0;
+    point_kustomization(&s, "ExternalArtifact", WRAPPED);
+    let lists = || s.requests().iter().filter(|it| it.verb == "list" && it.resource == "clusters").count();
+    let mut steps = 0;
     eventually("a commit that lists nothing", PATIENCE, || {
         let before = lists();
-        step += 1;
-        relabel(&format!("after-{step}"));
+        steps += 1;
+        commit("late", &format!("moved-{steps}"));
         lists() == before
     });
+    assert!(steps > 1, "the first commit after the move must look at all objects once more");
 
-    // One that another Kustomization applied moves into the path.
-    let mut other = cluster.iter().find(|object| object.kind() == "Cluster").unwrap().clone();
-    other.set("metadata.name", "other");
-    other.set("spec", json!({"paused": true}));
-    s.repo.write_objects("other.yaml", std::slice::from_ref(&other));
-    other.set_label("kustomize.toolkit.fluxcd.io/name", "another");
-    s.api().create(&other).unwrap();
-    relabel("another");
+    // As one does that another Kustomization applied until it moved into the path.
+    make_as_flux("other");
+    commit("other", "first");
     assert_eq!(s.get("Cluster", "other").annotation(PRUNE), Some("disabled"));
 }
