@@ -34,6 +34,10 @@ pub struct SettingsArgs {
 }
 
 impl SettingsArgs {
+    pub fn are_given(&self) -> bool {
+        self.config.config.is_some() || self.stall_after.is_some()
+    }
+
     pub fn load(&self) -> Result<Settings> {
         let settings = self.config.load()?;
         Ok(Settings { stall_after: self.stall_after.unwrap_or(settings.stall_after), ..settings })

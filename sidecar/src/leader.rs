@@ -4,6 +4,8 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use anyhow::Context;
+use capx_controller::engine::Pulse;
+use capx_controller::heartbeat;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use kube::api::{ObjectMeta, PostParams};
@@ -20,6 +22,8 @@ pub struct Election {
     duration: Duration,
     /// Another holder's last renewal, and when it was first seen.
     seen: Option<(LeaseSpec, Instant)>,
+    /// Of the controller that runs in this term.
+    pulse: Option<Pulse>,
 }
 
 impl Election {
@@ -27,7 +31,7 @@ impl Election {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "capx".into());
         let identity = format!("{host}_{:016x}", RandomState::new().hash_one(std::process::id()));
         let leases = kube::Api::namespaced(client.clone(), namespace);
-        Self { leases, name: name.to_owned(), identity, duration, seen: None }
+        Self { leases, name: name.to_owned(), identity, duration, seen: None, pulse: None }
     }
 
     fn retry_period(&self) -> Duration {
@@ -63,7 +67,8 @@ impl Election {
     }
 
     /// Renews until `term` is cancelled, and cancels it if the Lease is lost or cannot be renewed in time.
-    pub async fn hold(mut self, mut renewed: Instant, term: CancellationToken) {
+    pub async fn hold(mut self, mut renewed: Instant, term: CancellationToken, pulse: Pulse) {
+        self.pulse = Some(pulse);
         let _end_term = term.clone().drop_guard();
         let renewing = async {
             loop {
@@ -112,12 +117,13 @@ impl Election {
             lease_transitions: Some(transitions),
             ..LeaseSpec::default()
         });
-        let written = match found {
-            Some(lease) => self.leases.replace(&self.name, &parameters(), &Lease { spec, ..lease }).await,
-            None => {
-                let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
-                self.leases.create(&parameters(), &Lease { metadata, spec }).await
-            }
+        let exists = found.is_some();
+        let metadata = ObjectMeta { name: Some(self.name.clone()), ..ObjectMeta::default() };
+        let mut lease = Lease { metadata: found.map_or(metadata, |lease| lease.metadata), spec };
+        heartbeat::put(&mut lease, self.pulse.as_ref().and_then(Pulse::coverage));
+        let written = match exists {
+            true => self.leases.replace(&self.name, &parameters(), &lease).await,
+            false => self.leases.create(&parameters(), &lease).await,
         };
         match written {
             Err(kube::Error::Api(status)) if status.code == 409 && may_take => Ok(false),

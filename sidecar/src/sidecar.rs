@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use capx_controller::engine::{Controller, Options};
+use capx_controller::engine::{Controller, Options, Pulse};
 use capx_controller::source_record::SourceRecord;
 use capx_controller::{Api, Resource};
 use futures::future::{OptionFuture, join};
@@ -48,7 +48,7 @@ pub async fn run(args: Args, stop: CancellationToken) -> anyhow::Result<()> {
     let sidecar = Sidecar { options, metrics, delivery, notifier };
     match args.leader_elect.then(|| Election::new(&client, home, &args.lease_name, args.lease_duration)) {
         Some(election) => sidecar.lead_when_elected(&api, election, &stop).await,
-        None => sidecar.lead(&api, &stop).await,
+        None => sidecar.lead(&api, &stop, Pulse::default()).await,
     }
     Ok(())
 }
@@ -66,22 +66,22 @@ impl Sidecar {
                 since = election.win(|| self.metrics.set_ready(true)) => since,
                 () = standing_by => break,
             };
-            let term = stop.child_token();
+            let (term, pulse) = (stop.child_token(), Pulse::default());
             // A task of its own, so that no work delays a renewal.
-            let holding = tokio::spawn(election.clone().hold(since, term.clone()));
-            self.lead(api, &term).await;
+            let holding = tokio::spawn(election.clone().hold(since, term.clone(), pulse.clone()));
+            self.lead(api, &term, pulse).await;
             _ = holding.await;
         }
         election.release().await;
     }
 
     /// Nothing is written once `term` is cancelled, and nothing is remembered of the cluster.
-    async fn lead(&self, api: &Api, term: &CancellationToken) {
+    async fn lead(&self, api: &Api, term: &CancellationToken, pulse: Pulse) {
         let api = api.until(term.clone());
         self.metrics.set_leading(true);
         let ((saved, source), (stir, stirred)) = (watch::channel(None), watch::channel(()));
         let observer = Arc::new(Observers { metrics: self.metrics.clone(), stir });
-        let controller = Controller::new(api.clone(), self.options.clone(), observer);
+        let controller = Controller::new(api.clone(), self.options.clone(), observer).with_pulse(pulse);
         let delivering = OptionFuture::from(self.delivery.as_ref().map(|it| it.lead(&api, &self.options, saved)));
         let notifying = self.notifier.run(Feed::new(api.clone(), self.options.namespace.clone(), source, stirred));
         tokio::join!(controller.run(term.clone()), term.run_until_cancelled(join(delivering, notifying)));

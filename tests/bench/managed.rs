@@ -61,6 +61,11 @@ impl Managed {
     pub fn seed(&mut self) -> Result<()> {
         let (api, namespace) = (self.scenario.api(), &self.scenario.name);
         side_by_side(api.list("AWSCluster", namespace)?, |it| api.patch_status(&it, provisioned(&it)).map(drop))?;
+        side_by_side(api.list("MachineDeployment", namespace)?, |pool| {
+            // As Cluster API's webhook does.
+            let labels = json!({"cluster.x-k8s.io/cluster-name": pool.get("spec.clusterName")});
+            api.patch(pool.kind(), namespace, pool.name(), json!({"metadata": {"labels": labels}})).map(drop)
+        })?;
         capx_sandbox::finish_rollouts(api, namespace)?;
         self.wait_until_ready()
     }

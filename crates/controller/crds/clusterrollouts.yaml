@@ -88,6 +88,10 @@ spec:
                 description: The rollout under way and the last 20, for `kubectl capx history`. No decision depends on it.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              summary:
+                description: The cluster's machines and bastion, counted for `kubectl capx status`. No decision depends on it.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               steps: &records
                 type: array
                 items:

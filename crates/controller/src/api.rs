@@ -30,6 +30,15 @@ pub struct Api {
     stop: CancellationToken,
 }
 
+/// Which objects of a kind the server is to list.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Filter {
+    Name(String),
+    /// A label selector.
+    Labels(String),
+}
+
 #[derive(Deserialize)]
 struct Page<T> {
     items: Vec<T>,
@@ -112,6 +121,24 @@ impl Api {
                 None => return Ok(items),
             }
         }
+    }
+
+    /// One request, which needs only the right to list.
+    pub async fn list_where<T: DeserializeOwned>(
+        &self,
+        resource: &Resource,
+        namespace: Option<&str>,
+        filter: &Filter,
+    ) -> Result<Vec<T>, Error> {
+        let query = match filter {
+            Filter::Name(name) => {
+                let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+                format!("fieldSelector=metadata.name%3D{}", segment(&escaped))
+            }
+            Filter::Labels(selector) => format!("labelSelector={}", segment(selector)),
+        };
+        let url = format!("{}?{query}", resource.path(namespace));
+        self.request(Method::GET, url, None, (READ, resource, "")).await.map(|page: Page<T>| page.items)
     }
 
     /// A forced server-side apply as `capx`.

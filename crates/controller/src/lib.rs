@@ -12,14 +12,16 @@ mod dry_runs;
 pub mod engine;
 mod error;
 pub mod executor;
+pub mod heartbeat;
 pub mod history;
 pub mod pass_through;
 mod reader;
 mod released;
 pub mod rollout_status;
 pub mod source_record;
+pub mod summary;
 
-pub use api::Api;
+pub use api::{Api, Filter};
 pub use catalog::{Catalog, Resource};
 pub use collector::collect;
 pub use error::Error;

@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use capx_manifest::Object;
 use capx_planner::model::observed::Observed;
-use futures::future::join_all;
+use futures::future::try_join_all;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use crate::cache::{Cache, Entry, Listener, Mode, View};
 use crate::dry_runs::{Answers, Inquiry};
-use crate::{Api, Error, Resource};
+use crate::{Api, Error, Filter, Resource};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Previews {
@@ -68,6 +68,11 @@ impl Reader {
             .await
     }
 
+    /// Lists only some objects of a kind. The others read as absent, so the caller must know what it has asked for.
+    pub async fn load_where(&self, resource: &Resource, namespace: Option<&str>, filter: &Filter) -> Result<(), Error> {
+        self.cache.load_where(resource, namespace, filter).await
+    }
+
     /// Calls `question` until it has been given all that it reads, and gives its last result.
     pub async fn read<T>(&self, previews: Previews, question: impl Fn(&dyn Observed) -> T) -> Result<T, Error> {
         let mut answers = Answers::new();
@@ -87,16 +92,19 @@ impl Reader {
                     missing => missing,
                 }
             };
-            let loads = join_all(missing.iter().map(|resource| self.cache.load_one(resource.clone()))).await;
-            for (resource, loaded) in missing.into_iter().zip(loads) {
-                match loaded {
-                    Err(error @ Error::Forbidden { .. }) => {
-                        self.cache.pin(resource, []);
-                        forbidden.push(error);
-                    }
-                    other => other?,
-                }
+            let loads = try_join_all(missing.into_iter().map(|resource| self.load_permitted(resource))).await?;
+            forbidden.extend(loads.into_iter().flatten());
+        }
+    }
+
+    /// Lists a whole kind. If it may not be listed it reads as empty, and this says why.
+    pub async fn load_permitted(&self, resource: Resource) -> Result<Option<Error>, Error> {
+        match self.cache.load_one(resource.clone()).await {
+            Err(error @ Error::Forbidden { .. }) => {
+                self.cache.pin(resource, []);
+                Ok(Some(error))
             }
+            loaded => loaded.map(|()| None),
         }
     }
 

@@ -8,10 +8,12 @@ use capx_planner::model::state::State;
 use capx_planner::model::step::{Step, StepStatus};
 use capx_planner::output::Plan;
 use jiff::Timestamp;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::history::History;
+use crate::summary::Summary;
 
 pub(crate) const MOST_STEPS: usize = 100;
 pub(crate) const MOST_CHANGES: usize = 20;
@@ -70,11 +72,13 @@ pub struct RolloutStatus {
     pub conditions: Vec<Condition>,
     #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "is_empty")]
     pub history: History,
+    #[serde(default, deserialize_with = "or_empty", skip_serializing_if = "Option::is_none")]
+    pub summary: Option<Summary>,
 }
 
-/// A history that cannot be read must not hide the rest.
-fn or_empty<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<History, D::Error> {
-    Ok(History::deserialize(serde_json::Value::deserialize(deserializer)?).unwrap_or_default())
+/// A part that cannot be read must not hide the rest.
+fn or_empty<'de, D: serde::Deserializer<'de>, T: DeserializeOwned + Default>(deserializer: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(serde_json::Value::deserialize(deserializer)?).unwrap_or_default())
 }
 
 fn is_empty(history: &History) -> bool {
@@ -118,6 +122,7 @@ impl RolloutStatus {
             recent: Vec::new(),
             conditions: Vec::new(),
             history: History::default(),
+            summary: None,
         }
     }
 

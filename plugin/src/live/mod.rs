@@ -7,6 +7,7 @@ pub mod guard;
 mod identity;
 pub mod revision;
 pub mod scope;
+pub mod sources;
 pub mod subject;
 pub mod suspension;
 pub mod target;

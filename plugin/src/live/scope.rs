@@ -1,7 +1,5 @@
 //! Which namespaces a command looks at, and the live objects that its arguments name.
 
-use capx_controller::delivery::Source;
-use capx_controller::source_record::SourceRecord;
 use capx_controller::{Error as ApiError, Resource};
 use capx_manifest::Object;
 use capx_planner::model::capi;
@@ -62,16 +60,6 @@ impl Management {
     pub async fn cluster(&self, name: &str) -> Result<Object> {
         let found = self.api.get(&self.clusters()?, &self.namespace, name).await?;
         found.ok_or_else(|| no_such_cluster(name, Some(&self.namespace)))
-    }
-
-    /// A sidecar keeps its record in its own namespace, which the user may have no rights in.
-    pub async fn sources(&self) -> Vec<Source> {
-        let resource = SourceRecord::resource();
-        let objects: Vec<Object> = match self.api.list(&resource, None).await {
-            Ok(objects) => objects,
-            Err(_) => self.api.list(&resource, Some(&self.namespace)).await.unwrap_or_default(),
-        };
-        objects.iter().filter_map(Source::of).collect()
     }
 
     pub async fn stored_rollout(&self, name: &str) -> Result<Option<Object>, ApiError> {

@@ -6,6 +6,7 @@ mod helm;
 mod install;
 mod migration;
 mod status;
+mod summaries;
 mod suspension;
 
 use std::thread;

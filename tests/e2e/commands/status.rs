@@ -26,6 +26,26 @@ fn status_reads_unmanaged_clusters_with_a_fixed_number_of_requests() {
 }
 
 #[test]
+fn one_cluster_read_by_itself_is_what_it_is_in_the_fleet() {
+    let s = unmanaged("alone");
+    let other = PlainCluster::new(&s.name, "other").control_plane_replicas(3).bastion().pool("more", 4);
+    other.build().iter().for_each(|object| drop(s.api().create(object).unwrap()));
+    s.finish_rollouts();
+    // One pool has the label that Cluster API's webhook gives, and the others lack it.
+    s.kubectl(&["label", "machinedeployment", "other-more", "cluster.x-k8s.io/cluster-name=other"]).succeeds();
+    let edit = json!({"spec": {"template": {"spec": {"preKubeadmCommands": ["edited"]}}}});
+    for template in s.names("KubeadmConfigTemplate") {
+        s.api().patch("KubeadmConfigTemplate", &s.name, &template, edit.clone()).unwrap();
+    }
+    let fleet = s.capx(&["status", "-o", "json"]).json()["clusters"].take();
+    assert_eq!(fleet[1]["pools"].as_array().unwrap().len(), 2);
+    assert!(fleet[1]["notices"].to_string().contains("4 machines were built before"));
+    assert_eq!(status(&s), fleet[0]);
+    assert_eq!(s.capx(&["status", "other", "-A", "-o", "json"]).json()["clusters"], json!([fleet[1]]));
+    s.capx(&["status", "other,metadata.name=other"]).exits(2).says("there is no Cluster");
+}
+
+#[test]
 fn status_needs_no_controller_to_show_a_rollout_an_orphan_or_a_source_error() {
     let s = bare("unseen");
     s.sidecar_kubeconfig();

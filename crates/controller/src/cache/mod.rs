@@ -14,13 +14,14 @@ use std::time::Duration;
 use capx_manifest::{Key, Object};
 use futures::future::try_join_all;
 use tokio::sync::watch::Sender;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 pub use entry::{Entry, Interest};
 use store::Store;
 pub use view::View;
 
-use crate::{Api, Catalog, Error, Resource};
+use crate::{Api, Catalog, Error, Filter, Resource};
 
 /// How long a plan waits for a kind's first list before it reports the failure.
 const FIRST_LIST: Duration = Duration::from_secs(120);
@@ -115,6 +116,14 @@ impl Cache {
         tokio::time::timeout(FIRST_LIST, loaded).await.map_err(|_| late())?
     }
 
+    /// Adds some objects of a kind. From then on the others read as absent.
+    pub async fn load_where(&self, resource: &Resource, namespace: Option<&str>, filter: &Filter) -> Result<(), Error> {
+        let entries: Vec<Entry> = self.api.list_where(resource, namespace, filter).await?;
+        self.write().entry(resource.clone()).or_default().is_loaded = true;
+        entries.into_iter().for_each(|entry| self.put(resource, entry));
+        Ok(())
+    }
+
     /// Swaps in a whole list at once, so that no plan sees half of one.
     fn replace(&self, resource: &Resource, entries: Vec<Entry>) {
         if let Some(store) = self.write().get_mut(resource) {
@@ -128,6 +137,12 @@ impl Cache {
             store.failure = Some(failure);
         }
         self.loads.send_replace(());
+    }
+
+    fn recover(&self, resource: &Resource) {
+        if let Some(store) = self.write().get_mut(resource).filter(|store| store.is_loaded) {
+            (store.failure, store.synced_at) = (None, Some(Instant::now()));
+        }
     }
 
     fn put(&self, resource: &Resource, entry: Entry) {
@@ -168,6 +183,13 @@ impl Cache {
     /// Whether some watch has failed since its list, so that what is held may be out of date.
     pub fn is_behind(&self) -> bool {
         self.read().values().any(|store| store.failure.is_some() && !store.is_pinned)
+    }
+
+    /// Since when every loaded kind has been watched without a break. `None` during one, and before the first list.
+    pub fn current_since(&self) -> Option<Instant> {
+        let stores = self.read();
+        let loaded = || stores.values().filter(|store| store.is_loaded);
+        loaded().filter_map(|store| store.synced_at).max().filter(|_| loaded().all(|store| store.failure.is_none()))
     }
 
     pub fn holds(&self, resource: &Resource, key: &Key) -> bool {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 use capx_planner::model::observed::Selector;
+use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
 use super::Entry;
@@ -26,6 +27,8 @@ pub struct Store {
     pub is_loaded: bool,
     pub is_pinned: bool,
     pub failure: Option<Error>,
+    /// When it was last listed, or its watch was found to work again.
+    pub synced_at: Option<Instant>,
     _watch: Option<DropGuard>,
 }
 
@@ -93,7 +96,7 @@ impl Store {
             self.insert(entry);
         }
         before.values().for_each(|old| tell(Some(old), None));
-        (self.is_loaded, self.failure) = (true, None);
+        (self.is_loaded, self.failure, self.synced_at) = (true, None, Some(Instant::now()));
     }
 
     fn insert(&mut self, entry: Entry) {

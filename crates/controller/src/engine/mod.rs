@@ -3,6 +3,7 @@
 mod definitions;
 mod events;
 mod orphans;
+mod pulse;
 mod queue;
 mod reconcile;
 mod removal;
@@ -27,6 +28,8 @@ use crate::collector::{GRACE, collect, collectable};
 use crate::dry_runs::Inquiry;
 use crate::rollout_status::RolloutStatus;
 use crate::{Api, Error, Resource};
+pub use orphans::needs_rollout;
+pub use pulse::Pulse;
 use queue::{Job, Urgency};
 use signals::Signals;
 
@@ -68,6 +71,7 @@ pub struct Controller {
     api: Api,
     options: Options,
     observer: Arc<dyn Observer>,
+    pulse: Pulse,
 }
 
 struct Engine {
@@ -86,7 +90,11 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Controller {
     pub fn new(api: Api, options: Options, observer: Arc<dyn Observer>) -> Self {
-        Self { api, options, observer }
+        Self { api, options, observer, pulse: Pulse::default() }
+    }
+
+    pub fn with_pulse(self, pulse: Pulse) -> Self {
+        Self { pulse, ..self }
     }
 
     fn start(self, stop: &CancellationToken, is_local: bool) -> Arc<Engine> {
@@ -106,6 +114,7 @@ impl Controller {
             events,
             memos: Mutex::default(),
         });
+        self.pulse.follow(&engine);
         tokio::spawn(stop.clone().run_until_cancelled_owned(definitions::follow(engine.clone())));
         engine
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use capx_manifest::Key;
+use capx_manifest::{Key, Object};
 use capx_planner::model::observed::{Observed, Selector};
 use capx_planner::model::{capi, keys, rollout};
 use tokio::time::Instant;
@@ -41,12 +41,15 @@ impl Engine {
     }
 }
 
-/// The Clusters that some ClusterRollout has managed.
+/// Whether the Cluster is an orphan unless it has a ClusterRollout: one has managed it, and it is not going.
+pub fn needs_rollout(cluster: &Object) -> bool {
+    cluster.annotation(keys::SOURCE).is_some_and(|it| !it.starts_with(rollout::APPLY_SOURCE)) && !cluster.is_deleting()
+}
+
 fn with_a_source(observed: &dyn Observed) -> Vec<Key> {
     let mut found = Vec::new();
     observed.visit(capi::CORE, capi::CLUSTER, &Selector::All, &mut |cluster| {
-        let source = cluster.annotation(keys::SOURCE).filter(|it| !it.starts_with(rollout::APPLY_SOURCE));
-        found.extend(source.filter(|_| !cluster.is_deleting()).map(|_| cluster.key()));
+        found.extend(needs_rollout(cluster).then(|| cluster.key()));
     });
     found
 }

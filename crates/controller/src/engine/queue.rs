@@ -33,6 +33,8 @@ struct Slot {
     is_running: bool,
     is_urgent: bool,
     rests_until: Option<Instant>,
+    /// When the oldest run was due whose result is not yet stored.
+    unreported_since: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -67,9 +69,21 @@ impl Queue {
 
     pub fn take_due(&mut self, now: Instant) -> Option<Job> {
         self.next_due().filter(|due| *due <= now)?;
-        let (_, job) = self.waiting.pop_first()?;
-        self.slots.insert(job.clone(), Slot { is_running: true, ..Slot::default() });
+        let (due, job) = self.waiting.pop_first()?;
+        let slot = self.slots.entry(job.clone()).or_default();
+        *slot = Slot { is_running: true, unreported_since: slot.unreported_since.or(Some(due)), ..Slot::default() };
         Some(job)
+    }
+
+    /// The stored status has all that the running job has seen.
+    pub fn mark_reported(&mut self, job: &Job) {
+        self.slots.get_mut(job).into_iter().for_each(|slot| slot.unreported_since = None);
+    }
+
+    /// Since when some rollout's status has been due. It is in the future for a timer.
+    pub fn unreported_since(&self) -> Option<Instant> {
+        let rollouts = self.slots.iter().filter(|(job, _)| matches!(job, Job::Rollout(_)));
+        rollouts.filter_map(|(_, slot)| slot.unreported_since.or(slot.due)).min()
     }
 
     pub fn finish(&mut self, job: &Job, rests_until: Instant) {
@@ -103,6 +117,20 @@ mod tests {
         assert_eq!(queue.take_due(now), None);
         assert_eq!(queue.take_due(now + SECOND), Some(job));
         assert_eq!(queue.next_due(), None);
+    }
+
+    #[test]
+    fn a_status_stays_due_through_runs_that_do_not_store_it() {
+        let (mut queue, job, now) = (Queue::default(), Job::Rollout(Arc::default()), Instant::now());
+        for attempt in [now, now + SECOND] {
+            queue.push(job.clone(), Urgency::Now, attempt);
+            assert_eq!(queue.unreported_since(), Some(now));
+            queue.take_due(attempt);
+            queue.finish(&job, attempt);
+        }
+        assert_eq!(queue.unreported_since(), Some(now));
+        queue.mark_reported(&job);
+        assert_eq!(queue.unreported_since(), None);
     }
 
     #[test]

@@ -26,6 +26,7 @@ use crate::backoff::Backoff;
 use crate::dry_runs::{Answer, Answers, Inquiry};
 use crate::history::{Consent, Sighting};
 use crate::rollout_status::RolloutStatus;
+use crate::summary::Summary;
 use crate::{Error, Resource, executor};
 
 /// Lets a burst of changes to machines make one plan.
@@ -57,10 +58,13 @@ struct Pass<'a> {
     engine: &'a Engine,
     job: Job,
     stored: Object,
+    /// Its status as the pass began.
+    before: Option<RolloutStatus>,
     memo: &'a mut Memo,
     /// What the writes of this pass had to say.
     passing: Vec<Notice>,
     sighting: Sighting,
+    summary: Option<Summary>,
 }
 
 impl Engine {
@@ -68,7 +72,9 @@ impl Engine {
     pub(super) async fn reconcile(&self, key: &Arc<Key>) -> Duration {
         let started = Instant::now();
         let mut memo = lock(&self.memos).remove(key).unwrap_or_default();
+        let job = Job::Rollout(key.clone());
         let Some(stored) = self.cache.peek(&Resource::rollouts(), key) else {
+            self.signals.queue().mark_reported(&job);
             self.observer.removed(key);
             self.await_restoring(key, memo.missing_since.unwrap_or(started));
             return Duration::ZERO;
@@ -77,9 +83,9 @@ impl Engine {
         if memo.refused_at.take_if(|at| at.elapsed() >= REFUSAL_LIFE).is_some() {
             memo.answers.retain(|_, answer| !matches!(answer, Answer::Refused(_)));
         }
-        let job = Job::Rollout(key.clone());
-        let (passing, sighting) = Default::default();
-        let mut pass = Pass { engine: self, job: job.clone(), stored, memo: &mut memo, passing, sighting };
+        let (before, (passing, sighting, summary)) = (RolloutStatus::of(&stored), Default::default());
+        let mut pass =
+            Pass { engine: self, job: job.clone(), stored, before, memo: &mut memo, passing, sighting, summary };
         let outcome = pass.converge().await;
         let outcome = pass.report(outcome, started).await;
 
@@ -142,7 +148,7 @@ impl Pass<'_> {
             return engine.retire(&self.stored, deletion).await.map(|()| None);
         }
         let written = std::mem::take(&mut self.memo.untold);
-        self.sighting = Sighting { written, ..engine.sight(&self.stored, &rollout).await };
+        self.sighting = Sighting { written, ..engine.sight(&self.stored, &rollout, self.before.as_ref()).await };
         for _ in 0..MOST_BATCHES {
             let now = Timestamp::now();
             let settings = &engine.options.settings;
@@ -158,6 +164,7 @@ impl Pass<'_> {
             self.sighting.approval = approval.or(self.sighting.approval.take());
             if plan.writes.is_empty() || engine.options.observe {
                 engine.set_finalizer(&self.stored, deletes && !engine.options.observe).await?;
+                self.summary = engine.summarize(&self.job, &rollout, &plan).await;
                 return Ok(Some(plan));
             }
             if plan.needs_turn && engine.signals.scheduler().take_turn(&rollout.key()).is_err() {
@@ -254,16 +261,19 @@ impl Pass<'_> {
     }
 
     async fn report(self, outcome: Result<Option<Plan>, Error>, started: Instant) -> Result<(), Error> {
-        let Self { engine, job, stored, memo, passing, mut sighting } = self;
+        let Self { engine, job, stored, before, memo, passing, mut sighting, summary } = self;
         let (key, revision, now) = (stored.key(), scheduler::revision(&stored), Timestamp::now());
         let status = match &outcome {
             Ok(None) => {
                 // One that was deleted by hand keeps its place among the waves.
                 let standing = Provenance::of(&stored).means_its_deletion().then(|| Activity::Idle.into());
                 engine.signals.scheduler().record(&key, &revision, standing, false);
+                engine.signals.queue().mark_reported(&job);
                 return Ok(());
             }
-            Ok(Some(plan)) => RolloutStatus::from_plan(&stored, plan, engine.options.observe),
+            Ok(Some(plan)) => {
+                RolloutStatus { summary, ..RolloutStatus::from_plan(&stored, plan, engine.options.observe) }
+            }
             Err(Error::Stopping) => return outcome.map(drop),
             Err(Error::Conflict(_)) if memo.failures < QUIET_CONFLICTS && passing.is_empty() => {
                 memo.untold = sighting.written;
@@ -278,9 +288,8 @@ impl Pass<'_> {
         }
         if plan.is_some_and(|plan| plan.refusals.iter().any(|refusal| refusal.kind == RefusalKind::Server)) {
             let since = *memo.refused_at.get_or_insert_with(Instant::now);
-            engine.signals.wake(job, Urgency::After(REFUSAL_LIFE.saturating_sub(since.elapsed())));
+            engine.signals.wake(job.clone(), Urgency::After(REFUSAL_LIFE.saturating_sub(since.elapsed())));
         }
-        let before = engine.cache.peek(&Resource::rollouts(), &key).as_ref().and_then(RolloutStatus::of);
         let mut status = status.complete(before.as_ref(), passing, now);
         if engine.events.is_some() {
             sighting.is_planned = plan.is_some();
@@ -293,8 +302,9 @@ impl Pass<'_> {
         } else {
             engine.write_status(stored, &status, before.as_ref()).await
         };
-        if written.is_err() {
-            memo.untold = sighting.written;
+        match written {
+            Ok(()) => engine.signals.queue().mark_reported(&job),
+            Err(_) => memo.untold = sighting.written,
         }
         outcome.map(drop).and(written)
     }

@@ -67,6 +67,7 @@ impl RolloutStatus {
         current::RolloutStatus {
             running_minor: None,
             history: Default::default(),
+            summary: None,
             observed_generation: self.observed_generation,
             state: self.state,
             message: self.message.clone(),

@@ -4,7 +4,6 @@ use capx_controller::history::{Attribution, short};
 use capx_planner::model::state::State;
 use capx_planner::model::step::{Step, StepStatus};
 use capx_planner::model::text::ONLY_DELETING;
-use capx_planner::model::version::Minor;
 use capx_planner::model::{capi, rollout};
 
 use super::cells::View;
@@ -115,10 +114,6 @@ fn revert(entry: &Entry, name: &str) -> Option<Advice> {
 fn is_past_return(entry: &Entry) -> bool {
     let mut steps = entry.steps.iter().filter(|step| !step.status.is_pending());
     let is_upgrading = steps.any(|step| step.changes.iter().any(|it| it.path.ends_with("version")));
-    let Some(plane) = entry.control_plane.as_ref().map(|it| &it.progress) else { return false };
-    let wanted = plane.version.as_deref().and_then(Minor::of);
-    let mut all =
-        entry.groups().flat_map(|it| &it.progress.machines).filter_map(|it| Minor::of(it.version.as_deref()?));
-    let has_left_a_minor = all.any(|minor| Some(minor) < wanted) && plane.running_minors().any(|it| Some(it) == wanted);
-    has_left_a_minor || (is_upgrading && entry.class.is_some())
+    let running = entry.running();
+    running.spans_minors || (is_upgrading && entry.class.is_some() && running.control_plane.is_some())
 }

@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use capx_controller::delivery::engine_of;
+use capx_controller::engine::needs_rollout;
 use capx_controller::history::Attribution;
 use capx_controller::rollout_status::RolloutStatus;
+use capx_controller::summary::halted_pools;
 use capx_manifest::{Key, Object};
 use capx_planner::gate::fleet::Fleet;
 use capx_planner::model::notice::Notice;
@@ -17,7 +19,6 @@ use capx_planner::model::{capi, keys, text};
 use capx_planner::request::Request;
 use capx_planner::{Context, plan};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::report::{Change, Entry, ManagedBy, Source, Standing};
 
@@ -33,21 +34,19 @@ pub struct Assessor<'a> {
 impl Assessor<'_> {
     /// `subject` is a Cluster or a ClusterClass.
     pub fn assess(self, subject: &Key, observed: &dyn Observed) -> Entry {
-        let live = observed.get(subject, None);
-        let mut entry = Entry::new(&subject.namespace, &subject.name);
-        if let Some(live) = &live {
-            entry.source = live.annotation(keys::SOURCE).map(str::to_owned);
-            if subject.kind == capi::CLUSTER {
-                self.add_cluster(&mut entry, live, observed);
-            }
+        let (live, stored) = (observed.get(subject, None), observed.get(&rollout::key_for(subject), None));
+        let mut entry = live.as_deref().map_or_else(|| Entry::new(&subject.namespace, &subject.name), of_live);
+        if let Some(cluster) = live.as_ref().filter(|_| subject.kind == capi::CLUSTER) {
+            self.add_machines(&mut entry, cluster, observed);
         }
-        match (observed.get(&rollout::key_for(subject), None), &entry.source) {
-            (Some(stored), _) => self.add_rollout(&mut entry, &stored, live.as_deref(), observed),
+        match (stored, &entry.source) {
+            (Some(stored), _) => {
+                self.add_rollout(&mut entry, &stored, RolloutStatus::of(&stored), live.as_deref(), observed);
+            }
             (None, None) => {}
             (None, Some(source)) if source.starts_with(rollout::APPLY_SOURCE) => entry.managed_by = ManagedBy::Apply,
             (None, Some(_)) if !self.sees_rollouts => entry.managed_by = ManagedBy::Rollout,
-            (None, Some(_)) if entry.state == Standing::Is(State::Deleting) => {}
-            (None, Some(source)) => {
+            (None, Some(source)) if live.as_deref().is_some_and(needs_rollout) => {
                 entry.message = format!(
                     "orphaned: it has left {source}, and keeps running. Put it back, delete the Cluster, or run \
                      `kubectl capx release {} -n {} --finish`.",
@@ -55,37 +54,53 @@ impl Assessor<'_> {
                 );
                 entry.state = Standing::Orphaned;
             }
+            (None, Some(_)) => {}
         }
-        let stall = text::stalled_since(&entry.message).filter(|_| entry.is(State::Stalled));
-        let brake = entry.suspension.as_ref().and_then(|it| it.since).filter(|_| entry.is(State::Suspended));
-        Entry { since: stall.or(brake).or(entry.since), ..entry }
+        dated(entry)
     }
 
-    fn add_cluster(self, entry: &mut Entry, cluster: &Arc<Object>, observed: &dyn Observed) {
+    /// A Cluster's entry for a table, from its summary. `None` unless that is about the Cluster and the spec as they are.
+    pub fn recall(self, cluster: &Key, observed: &dyn Observed) -> Option<Entry> {
+        let (live, stored) = (observed.get(cluster, None)?, observed.get(&rollout::key_for(cluster), None)?);
+        let mut status = RolloutStatus::of(&stored).filter(|status| is_current(status, &stored, Some(&live)))?;
+        let summary = status.summary.take().filter(|summary| summary.is_about(&live))?;
+        let mut entry = Entry {
+            state: Standing::Is(summary.state),
+            message: status.message.clone(),
+            notices: Vec::from_iter(summary.notice),
+            halted_pools: summary.halted_pools,
+            counted: Some(summary.running),
+            ..of_live(&live)
+        };
+        self.add_rollout(&mut entry, &stored, Some(status), Some(&live), observed);
+        Some(dated(entry))
+    }
+
+    fn add_machines(self, entry: &mut Entry, cluster: &Arc<Object>, observed: &dyn Observed) {
         let found = Request::new(cluster, None, Context::new(observed, self.settings, self.now, self.fleet)).status();
+        entry.halted_pools = halted_pools(&found.pools, observed);
         (entry.control_plane, entry.pools, entry.spread) = (found.control_plane, found.pools, found.spread);
         (entry.bastion, entry.notices) = (found.bastion, found.notices);
-        (entry.suspension, entry.paused) = (Suspension::of(cluster), capi::is_paused(cluster));
-        entry.remediation = !entry.paused;
-        let is_halted = |key: &&Key| observed.get(key, None).is_some_and(|pool| pool.bool("spec.paused") == Some(true));
-        let pools = entry.pools.iter().map(|pool| &pool.progress.object);
-        entry.halted_pools = pools.filter(is_halted).map(|key| key.name.clone()).collect();
-        entry.class = capi::class_of(cluster, cluster.namespace()).map(|class| class.name);
         (entry.state, entry.message) = (Standing::Is(found.state), found.message);
     }
 
-    fn add_rollout(self, entry: &mut Entry, stored: &Object, live: Option<&Object>, observed: &dyn Observed) {
+    fn add_rollout(
+        self,
+        entry: &mut Entry,
+        stored: &Object,
+        reported: Option<RolloutStatus>,
+        live: Option<&Object>,
+        observed: &dyn Observed,
+    ) {
         entry.managed_by = ManagedBy::Rollout;
         entry.source = stored.str("spec.source").filter(|it| !it.is_empty()).map(str::to_owned).or(entry.source.take());
         entry.suspension = entry.suspension.take().or_else(|| Suspension::of(stored));
-        let stated = stored.items("spec.objects").iter().find(|object| object["kind"] == capi::CLUSTER);
-        let wave = |cluster: &Value| cluster["metadata"]["annotations"][keys::WAVE].as_str()?.trim().parse().ok();
-        entry.wave = stated.map(|cluster| wave(cluster).unwrap_or(0));
-        let reported = RolloutStatus::of(stored);
+        let rollout = Rollout::from_object(stored);
+        entry.wave = rollout.as_ref().ok().filter(|it| it.is_of_cluster()).map(Rollout::wave);
         add_change(entry, stored, reported.as_ref());
         let reported = reported.filter(|status| is_current(status, stored, live));
         entry.predicted = reported.is_none();
-        let status = reported.unwrap_or_else(|| self.predict(stored, observed));
+        let status = reported.unwrap_or_else(|| self.predict(stored, rollout, observed));
         let is_braked = entry.state == Standing::Is(State::Suspended);
 
         // At first sight, only the server can tell its own defaults from a difference.
@@ -104,8 +119,8 @@ impl Assessor<'_> {
         (entry.steps, entry.refusals, entry.recent) = (status.steps, status.refusals, status.recent);
     }
 
-    fn predict(self, stored: &Object, observed: &dyn Observed) -> RolloutStatus {
-        match Rollout::from_object(stored) {
+    fn predict(self, stored: &Object, rollout: serde_json::Result<Rollout>, observed: &dyn Observed) -> RolloutStatus {
+        match rollout {
             Ok(rollout) => {
                 let context = Context::new(observed, self.settings, self.now, self.fleet);
                 RolloutStatus::from_plan(stored, &plan(&rollout, context), false)
@@ -116,6 +131,24 @@ impl Assessor<'_> {
             }
         }
     }
+}
+
+/// What a Cluster or a ClusterClass says by itself.
+fn of_live(live: &Object) -> Entry {
+    let mut entry = Entry::new(live.namespace(), live.name());
+    entry.source = live.annotation(keys::SOURCE).map(str::to_owned);
+    if live.kind() == capi::CLUSTER {
+        (entry.suspension, entry.paused) = (Suspension::of(live), capi::is_paused(live));
+        entry.remediation = !entry.paused;
+        entry.class = capi::class_of(live, live.namespace()).map(|class| class.name);
+    }
+    entry
+}
+
+fn dated(entry: Entry) -> Entry {
+    let stall = text::stalled_since(&entry.message).filter(|_| entry.is(State::Stalled));
+    let brake = entry.suspension.as_ref().and_then(|it| it.since).filter(|_| entry.is(State::Suspended));
+    Entry { since: stall.or(brake).or(entry.since), ..entry }
 }
 
 /// The controller's history knows which change is unfinished. Before it has looked, only the newest one is known.

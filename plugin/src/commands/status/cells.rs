@@ -1,13 +1,8 @@
 //! The short forms that the table and the tree share.
 
-use std::collections::BTreeSet;
-
 use capx_controller::history::short;
-use capx_planner::model::machine_group::Role;
+use capx_controller::summary::BastionState;
 use capx_planner::model::text::{ONLY_DELETING, UPSTREAM_SAYS, with_elapsed};
-use capx_planner::model::version;
-use capx_planner::observe::bastion::{Bastion, Phase};
-use capx_planner::observe::progress::{Machine, Progress};
 use jiff::Timestamp;
 
 use super::report::{Source, Standing};
@@ -44,43 +39,9 @@ impl View {
     }
 }
 
-pub fn is_finished(machine: &Machine) -> bool {
-    machine.up_to_date && machine.ready && !machine.deleting
-}
-
-/// `1/3`: how many machines are up to date and ready, of those that should be.
-pub fn fraction<'a>(groups: impl Iterator<Item = &'a Progress> + Clone) -> String {
-    let (finished, wanted) = groups.clone().map(count).fold((0, 0), |sum, count| (sum.0 + count.0, sum.1 + count.1));
-    // Some providers keep their machines to themselves.
-    let is_hidden = |it: &Progress| it.role == Role::MachinePool && it.machines.is_empty() && !it.is_done();
-    if groups.into_iter().any(is_hidden) { format!("?/{wanted}") } else { format!("{finished}/{wanted}") }
-}
-
-/// The two sides of a [`fraction`]. A finished pool need have no Machines.
-pub fn count(progress: &Progress) -> (usize, usize) {
-    let wanted = progress.replicas.map_or(progress.machines.len(), |replicas| replicas as usize);
-    let finished = progress.machines.iter().filter(|machine| is_finished(machine)).count();
-    (if progress.is_done() { wanted } else { finished.min(wanted) }, wanted)
-}
-
-/// The version, after those that machines still run.
-pub fn versions(progress: &Progress) -> Option<String> {
-    let wanted = progress.version.as_deref()?;
-    let outdated = progress.machines.iter().filter(|it| !it.up_to_date || progress.role != Role::MachinePool);
-    let running = outdated.filter_map(|machine| machine.version.as_deref());
-    let old = Vec::from_iter(running.filter(|it| !version::same(it, wanted)).collect::<BTreeSet<_>>());
-    Some(if old.is_empty() { wanted.to_owned() } else { format!("{} → {wanted}", old.join(", ")) })
-}
-
-pub fn bastion_phase(bastion: &Bastion) -> Text {
-    match bastion.phase {
-        Phase::Running if bastion.differs.is_empty() => Text::plain("Running"),
-        Phase::Running => Text::new(Tone::Warning, "Outdated"),
-        Phase::Unreported => Text::plain("Enabled"),
-        Phase::Off => Text::new(Tone::Warning, "Off"),
-        Phase::Starting => Text::new(Tone::Warning, "Starting"),
-        Phase::Stopping => Text::new(Tone::Warning, "Stopping"),
-    }
+pub fn bastion(state: BastionState) -> Text {
+    let is_well = matches!(state, BastionState::Running | BastionState::Enabled);
+    Text::new(if is_well { Tone::Plain } else { Tone::Warning }, state)
 }
 
 pub fn source(Source { record, .. }: &Source) -> Node {

@@ -1,11 +1,10 @@
-//! Reading the report from a management cluster. It lists each kind once.
+//! Reading the report from a management cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use capx_controller::Reader;
-use capx_controller::source_record::{self, SourceRecord};
-use capx_manifest::{Key, Object};
+use capx_controller::heartbeat::{self, Coverage};
+use capx_manifest::Key;
 use capx_planner::gate::fleet::ALONE;
 use capx_planner::model::capi;
 use capx_planner::model::observed::{Observed, Selector};
@@ -16,21 +15,26 @@ use capx_planner::predict::earlier_waves;
 use jiff::Timestamp;
 
 use super::assess::{Assessor, concerns};
-use super::fleet_reader::FleetReader;
+use super::extent::Extent;
+use super::fleet_reader::{FleetReader, Reach};
 use super::report::{Entry, Report, Source};
 use crate::error::Result;
 use crate::input::Selection;
 use crate::live::connection::Management;
 use crate::live::describe;
+use crate::live::sources::Sources;
 
-const ALWAYS_READ: [(&str, &str); 6] = [
-    (capi::CORE, capi::CLUSTER),
+const SUBJECTS: [(&str, &str); 2] = [(capi::CORE, capi::CLUSTER), (rollout::GROUP, rollout::KIND)];
+/// What every Cluster's entry reads, unless it has a summary.
+const MEMBERS: [(&str, &str); 4] = [
     (capi::CORE, capi::DEPLOYMENT),
     (capi::CORE, capi::MACHINE_POOL),
     (capi::CORE, capi::MACHINE_SET),
     (capi::CORE, capi::MACHINE),
-    (rollout::GROUP, rollout::KIND),
 ];
+/// Reading a cluster by itself costs about as much as reading this many with the fleet.
+const COST_ALONE: usize = 10;
+const MOST_ALONE: usize = 100;
 
 /// Which clusters a report is about.
 #[derive(Clone, Copy)]
@@ -47,30 +51,53 @@ pub struct Query<'a> {
 /// The kinds that have been read: as they were listed, or kept current by watches.
 pub struct Readers {
     fleet: FleetReader,
-    /// A sidecar keeps its record in its own namespace, which the user may have no rights in.
-    sources: [FleetReader; 2],
+    sources: Sources,
+    /// Where the summaries in statuses stand in for the machines.
+    vouched: Vec<Coverage>,
 }
 
 impl Readers {
     pub fn new(query: Query<'_>, reader: impl Fn(Option<&str>) -> Reader) -> Self {
-        let read = |namespace| FleetReader::new(reader(namespace));
-        Self { fleet: read(query.namespace), sources: [None, Some(&*query.management.namespace)].map(read) }
+        let fleet = FleetReader::new(reader(query.namespace), query.namespace);
+        Self { fleet, sources: Sources::new(query.management, reader), vouched: Vec::new() }
+    }
+
+    fn listing(query: Query<'_>) -> Self {
+        let mut readers = Self::new(query, |namespace| Reader::new(query.management.api.clone(), namespace));
+        readers.fleet.reach = if query.name.is_some() { Reach::Objects } else { Reach::Kinds };
+        readers
     }
 
     pub fn is_behind(&self) -> bool {
-        self.sources.iter().chain([&self.fleet]).any(FleetReader::is_behind)
+        self.sources.is_behind() || self.fleet.is_behind()
     }
 }
 
 pub async fn gather(query: Query<'_>) -> Result<Report> {
-    let list = |namespace: Option<&str>| Reader::new(query.management.api.clone(), namespace);
-    gather_from(query, &mut Readers::new(query, list)).await
+    gather_from(query, &mut Readers::listing(query)).await
 }
 
-pub async fn gather_from(query: Query<'_>, Readers { fleet, sources }: &mut Readers) -> Result<Report> {
+/// Where a controller is alive and current, entries have its summary in place of their groups and bastion.
+pub async fn gather_for_table(query: Query<'_>) -> Result<Report> {
+    let (management, mut readers) = (query.management, Readers::listing(query));
+    for namespace in management.sidecar_namespaces().into_iter().filter(|_| management.rollouts().is_some()) {
+        if let Ok(vouched) = heartbeat::list(&management.api, namespace).await {
+            readers.vouched = vouched;
+            break;
+        }
+    }
+    gather_from(query, &mut readers).await
+}
+
+pub async fn gather_from(query: Query<'_>, Readers { fleet, sources, vouched }: &mut Readers) -> Result<Report> {
     let Query { management, namespace, name, selection, settings } = query;
     let clusters = management.clusters()?;
-    let (preloaded, sources) = tokio::join!(fleet.preload(&ALWAYS_READ), list_sources(sources));
+    let (kinds, extent) = match name.filter(|_| fleet.reach == Reach::Objects) {
+        Some(name) => (SUBJECTS.into(), Extent::Named { namespace: namespace.map(str::to_owned), name: name.into() }),
+        None if vouched.is_empty() => ([&SUBJECTS[..], &MEMBERS].concat(), Extent::Whole),
+        None => (SUBJECTS.into(), Extent::Whole),
+    };
+    let (preloaded, sources) = tokio::join!(fleet.preload(&kinds, extent), sources.read());
     preloaded?;
     if let Some((_, error)) = fleet.forbidden.iter().find(|(resource, _)| *resource == clusters) {
         return Err(error.clone().into());
@@ -92,7 +119,15 @@ pub async fn gather_from(query: Query<'_>, Readers { fleet, sources }: &mut Read
             })
         });
     }
-    let mut entries = assess_each(fleet, subjects.into_iter().collect(), assessor).await?;
+    let covered = subjects.iter().filter(|it| vouched.iter().any(|coverage| coverage.includes(&it.namespace)));
+    let recall = |subject: &Key, observed: &dyn Observed| Some((subject.clone(), assessor.recall(subject, observed)?));
+    let covered = covered.filter(|subject| subject.kind == capi::CLUSTER).cloned().collect();
+    let mut entries = BTreeMap::from_iter(fleet.ask_each(covered, recall).await?.into_iter().flatten());
+    subjects.retain(|subject| !entries.contains_key(subject));
+    if !entries.is_empty() && subjects.len() <= MOST_ALONE.min(entries.len() / COST_ALONE) {
+        fleet.reach = Reach::Objects;
+    }
+    entries.extend(assess_each(fleet, subjects.into_iter().collect(), assessor).await?);
     // A controller's status says what a cluster waits for. A prediction has to plan the earlier waves itself.
     let may_wait = |entry: &Entry| entry.predicted && entry.steps.iter().any(Step::takes_away);
     let waiting: Vec<Key> = entries.iter().filter(|(_, entry)| may_wait(entry)).map(|(key, _)| key.clone()).collect();
@@ -101,6 +136,7 @@ pub async fn gather_from(query: Query<'_>, Readers { fleet, sources }: &mut Read
         let rollouts: Vec<Rollout> = stored.filter_map(|it| Rollout::from_object(&it).ok()).collect();
         earlier_waves(&rollouts, observed, settings, assessor.now)
     };
+    fleet.reach = Reach::Kinds;
     if let Some(waves) = fleet.ask_each(waiting.iter().take(1).cloned().collect(), read_waves).await?.pop() {
         entries.extend(assess_each(fleet, waiting, Assessor { fleet: &waves, ..assessor }).await?);
     }
@@ -111,7 +147,8 @@ pub async fn gather_from(query: Query<'_>, Readers { fleet, sources }: &mut Read
     let shown: Vec<_> = report.entries().collect();
     let is_everything = namespace.is_none() && name.is_none() && selection.selector.is_none();
     let whole = namespace.filter(|_| name.is_none() || shown.is_empty());
-    let sources = sources.into_iter().filter(|source| is_everything || concerns(source, &shown, whole)).collect();
+    let sources = sources.iter().filter_map(|object| Source::of(object));
+    let sources = sources.filter(|source| is_everything || concerns(source, &shown, whole)).collect();
     let warnings: BTreeSet<String> = fleet.forbidden.iter().map(|(_, error)| error.to_string()).collect();
     Ok(Report { sources, warnings: warnings.into_iter().collect(), ..report })
 }
@@ -135,23 +172,4 @@ fn subjects(observed: &dyn Observed) -> BTreeSet<Key> {
         subjects.insert(describe::subject(&stored.key()));
     });
     subjects
-}
-
-/// From the first reader that may list them.
-async fn list_sources(readers: &mut [FleetReader]) -> Vec<Source> {
-    let mut objects = Vec::new();
-    for reader in readers {
-        if reader.preload(&[(rollout::GROUP, source_record::KIND)]).await.is_ok() && reader.forbidden.is_empty() {
-            objects = reader.with_loaded(|it| it.select(rollout::GROUP, source_record::KIND, &Selector::All));
-            break;
-        }
-    }
-    let read = |object: &Arc<Object>| {
-        Some(Source {
-            namespace: object.namespace().into(),
-            name: object.name().into(),
-            record: SourceRecord::of(object)?,
-        })
-    };
-    objects.iter().filter_map(read).collect()
 }

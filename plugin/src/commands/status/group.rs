@@ -1,5 +1,6 @@
 //! One control plane or pool in the tree: what it does, why, and each of its machines once.
 
+use capx_controller::summary::{Tally, versions};
 use capx_planner::model::keys;
 use capx_planner::model::machine_group::Role;
 use capx_planner::model::state::State;
@@ -8,7 +9,7 @@ use capx_planner::model::text::elapsed;
 use capx_planner::observe::progress::{Machine, Progress};
 use capx_planner::output::GroupStatus;
 
-use super::cells::{self, View};
+use super::cells::View;
 use super::report::Entry;
 use super::tree::{is_about_bastion, step_line};
 use crate::live::describe;
@@ -37,18 +38,18 @@ pub fn render(group: &GroupStatus, entry: &Entry, view: View) -> Node {
 }
 
 fn title(progress: &Progress, entry: &Entry, is_stalled: bool) -> Text {
-    let (finished, wanted) = cells::count(progress);
+    let tally = Tally::of(&[progress]);
     let tone = match is_stalled {
         true => Tone::Bad,
         false if progress.is_done() => Tone::Good,
         false => Tone::Warning,
     };
-    let filled = (finished * BAR).checked_div(wanted).unwrap_or(BAR);
+    let filled = (tally.finished.unwrap_or(0) * BAR).checked_div(tally.wanted).unwrap_or(BAR);
     Text::new(Tone::Heading, format!("{} {}  ", progress.object.kind, progress.object.name))
         .then(tone, "█".repeat(filled))
         .then(Tone::Quiet, "░".repeat(BAR - filled))
-        .then(tone, format!(" {}", cells::fraction([progress].into_iter())))
-        .then(Tone::Plain, cells::versions(progress).map(|versions| format!("  {versions}")).unwrap_or_default())
+        .then(tone, format!(" {tally}"))
+        .then(Tone::Plain, versions(progress).map(|versions| format!("  {versions}")).unwrap_or_default())
         .then(Tone::Quiet, if progress.autoscaled { "  autoscaled" } else { "" })
         .then(Tone::Warning, if entry.is_halted(&progress.object) { "  halted" } else { "" })
 }

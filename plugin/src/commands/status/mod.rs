@@ -3,6 +3,7 @@
 mod advice;
 mod assess;
 mod cells;
+mod extent;
 mod fleet_reader;
 mod gather;
 mod group;
@@ -31,6 +32,7 @@ use crate::live::text::Text;
 use crate::output::Format;
 use crate::settings::SettingsArgs;
 use crate::ui::{Tone, Ui};
+use gather::gather_for_table;
 pub use gather::{Query, gather};
 use live::Live;
 pub use report::Entry;
@@ -91,7 +93,9 @@ impl Status {
         if self.watch || self.wait {
             return self.follow(query, screen, ui).await;
         }
-        let report = found(query, gather(query).await?)?;
+        // A summary has only what the plain table shows, and only by the controller's own settings.
+        let is_plain_table = name.is_none() && self.output.is_none() && !self.settings.are_given();
+        let report = found(query, if is_plain_table { gather_for_table(query).await } else { gather(query).await }?)?;
         screen.print(&report)?;
         Ok(Outcome::attention_if(!report.is_ready()))
     }

@@ -3,7 +3,8 @@
 use capx_controller::history::{Attribution, Commit};
 use capx_controller::rollout_status::Recent;
 use capx_controller::source_record::SourceRecord;
-use capx_manifest::Key;
+use capx_controller::summary::Running;
+use capx_manifest::{Key, Object};
 use capx_planner::model::capi;
 use capx_planner::model::notice::{Notice, Refusal};
 use capx_planner::model::placement::Spread;
@@ -43,6 +44,16 @@ pub struct Source {
     pub name: String,
     #[serde(flatten)]
     pub record: SourceRecord,
+}
+
+impl Source {
+    pub fn of(object: &Object) -> Option<Self> {
+        Some(Self {
+            namespace: object.namespace().into(),
+            name: object.name().into(),
+            record: SourceRecord::of(object)?,
+        })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -106,6 +117,9 @@ pub struct Entry {
     pub pools: Vec<GroupStatus>,
     pub spread: Option<Spread>,
     pub bastion: Option<Bastion>,
+    /// A controller's count, in an entry that is read only for a table and lacks the four fields above.
+    #[serde(skip)]
+    pub counted: Option<Running>,
     pub steps: Vec<Step>,
     pub refusals: Vec<Refusal>,
     pub notices: Vec<Notice>,
@@ -151,6 +165,7 @@ impl Entry {
             pools: Vec::new(),
             spread: None,
             bastion: None,
+            counted: None,
             steps: Vec::new(),
             refusals: Vec::new(),
             notices: Vec::new(),
@@ -176,6 +191,11 @@ impl Entry {
 
     pub fn is_halted(&self, group: &Key) -> bool {
         group.kind == capi::DEPLOYMENT && self.halted_pools.contains(&group.name)
+    }
+
+    pub fn running(&self) -> Running {
+        let count = || Running::of(self.control_plane.as_ref(), &self.pools, self.bastion.as_ref());
+        self.counted.clone().unwrap_or_else(count)
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &GroupStatus> {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use capx_controller::summary::Tally;
 use capx_planner::model::rollout::CLASS_SUFFIX;
 use capx_planner::model::text::elapsed;
-use capx_planner::output::GroupStatus;
 
 use super::cells::{self, View};
 use super::report::{Entry, ManagedBy, Report};
@@ -106,22 +106,22 @@ fn row(entry: &Entry, suffix: &str, view: View) -> Vec<Text> {
         Some(_) if !entry.halted_pools.is_empty() => ",Halted",
         _ => "",
     };
+    let running = entry.running();
     vec![
         Text::plain(&entry.namespace),
         Text::plain(format!("{}{suffix}", entry.name)),
         cells::standing(entry.state).then(Tone::Bad, brake),
         entry.since.map_or_else(nothing, |since| Text::plain(elapsed(since, view.now))),
-        entry.groups().find_map(|group| cells::versions(&group.progress)).map_or_else(nothing, Text::plain),
-        machines(entry.control_plane.as_slice()).unwrap_or_else(nothing),
-        machines(&entry.pools).unwrap_or_else(nothing),
-        entry.bastion.as_ref().map_or_else(nothing, cells::bastion_phase),
+        running.versions.map_or_else(nothing, Text::plain),
+        running.control_plane.map_or_else(nothing, machines),
+        running.workers.map_or_else(nothing, machines),
+        running.bastion.map_or_else(nothing, cells::bastion),
         commit,
     ]
 }
 
-fn machines(groups: &[GroupStatus]) -> Option<Text> {
-    let tone = if groups.iter().all(|group| group.progress.is_done()) { Tone::Plain } else { Tone::Warning };
-    (!groups.is_empty()).then(|| Text::new(tone, cells::fraction(groups.iter().map(|group| &group.progress))))
+fn machines(tally: Tally) -> Text {
+    Text::new(if tally.done { Tone::Plain } else { Tone::Warning }, tally)
 }
 
 fn detail(entry: &Entry, view: View) -> Text {

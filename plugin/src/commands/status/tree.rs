@@ -1,5 +1,6 @@
 //! One cluster: each control plane, pool and bastion, with what it does, why, and what it waits for.
 
+use capx_controller::summary::BastionState;
 use capx_manifest::Key;
 use capx_planner::model::capi;
 use capx_planner::model::state::State;
@@ -79,7 +80,9 @@ pub fn step_line(action: Text, Step { status, .. }: &Step, view: View) -> Text {
 fn bastion(bastion: &Bastion, entry: &Entry, view: View) -> Node {
     let facts: String =
         [&bastion.instance, &bastion.address].into_iter().flatten().map(|it| format!("  {it}")).collect();
-    let title = Text::new(Tone::Heading, "Bastion  ").append(cells::bastion_phase(bastion)).then(Tone::Plain, facts);
+    let title = Text::new(Tone::Heading, "Bastion  ")
+        .append(cells::bastion(BastionState::of(bastion)))
+        .then(Tone::Plain, facts);
     let steps: Vec<Node> = entry.steps.iter().filter(|it| is_about_bastion(it)).map(|it| step(it, view)).collect();
     let message = bastion.message.as_ref().filter(|_| steps.is_empty());
     Node::from(title).with(message.map(Text::plain)).with(steps)
