@@ -14,7 +14,7 @@ use crate::usage;
 /// For the last statuses to be written, and freed memory to be given back.
 const SETTLING: Duration = Duration::from_secs(6);
 const WINDOW: Duration = Duration::from_secs(15);
-const MOST_MIB: f64 = 128.0;
+const MOST_MIB: f64 = 64.0;
 
 pub fn measure(managed: &mut Managed, table: &mut Table) -> Result<()> {
     sleep(SETTLING);

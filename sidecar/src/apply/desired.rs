@@ -1,8 +1,9 @@
-//! What one revision of a source asks for. Objects are kept as JSON text, a tenth of their parsed size.
+//! What one revision of a source asks for. Objects are kept as JSON text, and rollouts compressed.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use capx_controller::packed::Packed;
 use capx_manifest::{Key, Object, Origin};
 use capx_planner::model::rollout::{Rollout, Suspect, WaveStamp};
 use capx_planner::model::seal::{Seal, content_hash};
@@ -38,7 +39,7 @@ pub struct WantedRollout {
     pub stage: Stage,
     pub minor: Option<Minor>,
     /// `None` if it must not be written.
-    pub json: Option<Box<str>>,
+    pub json: Option<Packed>,
     pub hash: String,
     /// Stands for its objects alone, which another wave's edit does not change.
     pub token: String,
@@ -50,7 +51,7 @@ pub struct WantedRollout {
 
 impl WantedRollout {
     pub fn manifest(&self) -> Option<Object> {
-        serde_json::from_str(self.json.as_deref()?).ok()
+        self.json.as_ref()?.parse()
     }
 
     /// The same rollout, in which any pool may have been lost with one of `files`.
@@ -79,7 +80,7 @@ impl WantedRollout {
         let manifest = rollout.to_object();
         Self {
             key: rollout.key(),
-            json: Some(manifest.0.to_string().into()),
+            json: Some(Packed::alone(&manifest.0.to_string())),
             hash: content_hash(&manifest),
             token: rollout.token(),
             stop: rollout.revision.clone(),

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use capx_controller::packed::Packer;
 use capx_manifest::{Document, Key, Origin};
 use capx_planner::intent::grouping::{BundleOptions, Documents, Grouping, goes_with_cluster};
 use capx_planner::intent::validate;
@@ -22,11 +23,19 @@ pub struct Index {
     /// By the marks of their inputs.
     rollouts: HashMap<Vec<Mark>, Arc<WantedRollout>>,
     objects: HashMap<Mark, Arc<WantedObject>>,
+    packer: Packer,
 }
 
 impl Index {
     pub fn new(scope: Scope) -> Self {
-        Self { scope, files: Outlines::default(), grouping: None, rollouts: HashMap::new(), objects: HashMap::new() }
+        Self {
+            scope,
+            files: Outlines::default(),
+            grouping: None,
+            rollouts: HashMap::new(),
+            objects: HashMap::new(),
+            packer: Packer::default(),
+        }
     }
 
     fn rebuild(&mut self, files: &Cache, update: Update, options: &BundleOptions<'_>) -> anyhow::Result<Desired> {
@@ -55,7 +64,7 @@ impl Index {
         for (group, rollout) in stale.into_iter().flat_map(|group| grouping.rollouts([group], &document, options)) {
             known.insert(
                 signatures[group].clone(),
-                Arc::new(Self::wanted(&self.scope, &grouping, group, &rollout, &document)),
+                Arc::new(Self::wanted(&self.scope, &self.packer, &grouping, group, &rollout, &document)),
             );
         }
         let rollouts: Vec<_> = signatures.iter().filter_map(|signature| known.remove_entry(signature)).collect();
@@ -87,6 +96,7 @@ impl Index {
 
     fn wanted(
         scope: &Scope,
+        packer: &Packer,
         grouping: &Grouping,
         group: usize,
         rollout: &Rollout,
@@ -105,7 +115,7 @@ impl Index {
             origin: subject.origin.without_text(),
             stage: if rollout.is_of_cluster() { Stage::Wave(rollout.wave()) } else { Stage::Classes },
             minor: rollout.minor(),
-            json: obstacle.is_none().then(|| manifest.0.to_string().into()),
+            json: obstacle.is_none().then(|| packer.pack(&manifest.0.to_string())),
             hash: content_hash(&manifest),
             token: rollout.token(),
             stop: None,

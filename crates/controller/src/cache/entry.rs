@@ -1,8 +1,7 @@
-//! One cached object, and what a plan that read it depends on.
+//! One object on its way into or out of the cache, and what a plan that read it depends on.
 
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
 
 use capx_manifest::Object;
 use capx_planner::model::observed::Selector;
@@ -19,7 +18,7 @@ pub struct Entry {
     /// The resourceVersion, which orders the states of one object; 0 where it is no number.
     pub version: u64,
     pub set: Option<Selector>,
-    json: Arc<str>,
+    pub json: String,
 }
 
 impl Entry {
@@ -30,16 +29,12 @@ impl Entry {
             name: object.name().into(),
             version: object.resource_version().and_then(|version| version.parse().ok()).unwrap_or(0),
             set: Selector::narrowest(&object),
-            json: object.0.to_string().into(),
+            json: object.0.to_string(),
         }
     }
 
     pub fn parse(&self) -> Object {
         serde_json::from_str(&self.json).unwrap_or_default()
-    }
-
-    pub fn is_same(&self, other: &Self) -> bool {
-        self.json == other.json
     }
 
     /// Every read whose answer this object is part of.

@@ -1,4 +1,4 @@
-//! Observed objects, trimmed and kept as JSON text: parsed trees would take many times the memory.
+//! Observed objects, trimmed and kept as compressed JSON: parsed trees would take many times the memory.
 //!
 //! A kind is loaded when a plan first reads it, by a watch or by one list.
 
@@ -12,6 +12,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::Duration;
 
 use capx_manifest::{Key, Object};
+use capx_planner::model::observed::Selector;
 use futures::future::try_join_all;
 use tokio::sync::watch::Sender;
 use tokio::time::Instant;
@@ -21,6 +22,7 @@ pub use entry::{Entry, Interest};
 use store::Store;
 pub use view::View;
 
+use crate::packed::Packed;
 use crate::{Api, Catalog, Error, Filter, Resource};
 
 /// How long a plan waits for a kind's first list before it reports the failure.
@@ -79,7 +81,8 @@ impl Cache {
 
     /// The objects of a pinned kind.
     pub fn pinned(&self, resource: &Resource) -> Option<Vec<Object>> {
-        self.read().get(resource).filter(|store| store.is_pinned).map(|store| store.all().map(Entry::parse).collect())
+        let all = self.read().get(resource).filter(|store| store.is_pinned)?.select(&Selector::All);
+        Some(all.iter().map(parse).collect())
     }
 
     pub async fn load(self: &Arc<Self>, resources: BTreeSet<Resource>) -> Result<(), Error> {
@@ -197,6 +200,11 @@ impl Cache {
     }
 
     pub fn peek(&self, resource: &Resource, key: &Key) -> Option<Object> {
-        self.read().get(resource)?.get(&key.namespace, &key.name).map(Entry::parse)
+        self.read().get(resource)?.get(&key.namespace, &key.name).map(parse)
     }
+}
+
+/// An object that is nested too deeply to be read again reads as empty.
+fn parse(json: &Packed) -> Object {
+    json.parse().unwrap_or_default()
 }

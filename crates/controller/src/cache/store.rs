@@ -1,6 +1,7 @@
 //! The cached objects of one kind in one API version.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::sync::Arc;
 
 use capx_planner::model::observed::Selector;
 use tokio::time::Instant;
@@ -8,22 +9,41 @@ use tokio_util::sync::DropGuard;
 
 use super::Entry;
 use crate::Error;
+use crate::packed::{Packed, Packer};
 
 /// Enough to outlast the answer to any request that was under way when an object went.
 const TOMBSTONES: usize = 256;
 
-type Name = (Box<str>, Box<str>);
+/// The namespace and the name, joined by a character that sorts first.
+type Name = Arc<str>;
+const JOINT: char = '\0';
 
-fn name_of(entry: &Entry) -> Name {
-    (entry.namespace.clone(), entry.name.clone())
+fn name_of(namespace: &str, name: &str) -> String {
+    format!("{namespace}{JOINT}{name}")
+}
+
+/// An [`Entry`] at rest.
+struct Held {
+    version: u64,
+    set: Option<Arc<Selector>>,
+    json: Packed,
+}
+
+impl Held {
+    fn entry(&self, name: &str) -> Entry {
+        let (namespace, name) = name.split_once(JOINT).unwrap_or_default();
+        let (version, set) = (self.version, self.set.as_deref().cloned());
+        Entry { namespace: namespace.into(), name: name.into(), version, set, json: self.json.text() }
+    }
 }
 
 #[derive(Default)]
 pub struct Store {
-    objects: BTreeMap<Name, Entry>,
-    sets: HashMap<Selector, BTreeSet<Name>>,
+    objects: BTreeMap<Name, Held>,
+    sets: HashMap<Arc<Selector>, BTreeSet<Name>>,
+    packer: Packer,
     /// Objects that went lately, so that a late answer to a write does not bring one back for good.
-    gone: VecDeque<(Name, u64)>,
+    gone: VecDeque<(String, u64)>,
     pub is_loaded: bool,
     pub is_pinned: bool,
     pub failure: Option<Error>,
@@ -37,47 +57,46 @@ impl Store {
         Self { _watch: Some(watch), ..Self::default() }
     }
 
-    pub fn get(&self, namespace: &str, name: &str) -> Option<&Entry> {
-        self.objects.get(&(namespace.into(), name.into()))
+    pub fn get(&self, namespace: &str, name: &str) -> Option<&Packed> {
+        self.objects.get(&*name_of(namespace, name)).map(|held| &held.json)
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Entry> {
-        self.objects.values()
-    }
-
-    pub fn select(&self, selector: &Selector) -> Vec<Entry> {
+    pub fn select(&self, selector: &Selector) -> Vec<Packed> {
+        let json = |held: &Held| held.json.clone();
         match selector {
-            Selector::All => self.all().cloned().collect(),
+            Selector::All => self.objects.values().map(json).collect(),
             Selector::Namespace(namespace) => {
-                let from_first = self.objects.range((namespace.as_str().into(), "".into())..).map(|(_, entry)| entry);
-                from_first.take_while(|entry| *entry.namespace == **namespace).cloned().collect()
+                let prefix: Name = name_of(namespace, "").into();
+                let from_first = self.objects.range(prefix.clone()..);
+                from_first.take_while(|(name, _)| name.starts_with(&*prefix)).map(|(_, held)| json(held)).collect()
             }
             set => {
-                self.sets.get(set).into_iter().flatten().filter_map(|name| self.objects.get(name)).cloned().collect()
+                self.sets.get(set).into_iter().flatten().filter_map(|name| self.objects.get(name)).map(json).collect()
             }
         }
     }
 
     /// Never goes back: the watch delivers older states of an object after capx has learnt its own write.
     pub fn put(&mut self, entry: Entry, tell: impl FnOnce(Option<&Entry>, Option<&Entry>)) {
-        let name = name_of(&entry);
-        let is_stale = match self.objects.get(&name) {
-            Some(known) => known.version > entry.version || known.is_same(&entry),
+        let name = name_of(&entry.namespace, &entry.name);
+        let old = self.objects.get(&*name).map(|held| held.entry(&name));
+        let is_stale = match &old {
+            Some(old) => old.version > entry.version || old.json == entry.json,
             None => {
                 entry.version > 0 && self.gone.iter().any(|(gone, version)| *gone == name && *version >= entry.version)
             }
         };
         if !is_stale {
-            let old = self.remove(&name);
+            self.remove(&name);
             tell(old.as_ref(), Some(&entry));
-            self.insert(entry);
+            self.insert(name.into(), entry);
         }
     }
 
     pub fn delete(&mut self, last: &Entry, tell: impl FnOnce(&Entry)) {
-        let name = name_of(last);
-        if self.objects.get(&name).is_some_and(|known| known.version <= last.version) {
-            self.remove(&name).inspect(tell);
+        let name = name_of(&last.namespace, &last.name);
+        if self.objects.get(&*name).is_some_and(|known| known.version <= last.version) {
+            self.remove(&name).inspect(|held| tell(&held.entry(&name)));
         }
         self.gone.truncate(TOMBSTONES);
         self.gone.push_front((name, last.version));
@@ -89,31 +108,35 @@ impl Store {
         self.sets.clear();
         self.gone.clear();
         for entry in entries {
-            let old = before.remove(&name_of(&entry));
-            if old.as_ref().is_none_or(|old| !old.is_same(&entry)) {
+            let name = name_of(&entry.namespace, &entry.name);
+            let old = before.remove(&*name).map(|held| held.entry(&name));
+            if old.as_ref().is_none_or(|old| old.json != entry.json) {
                 tell(old.as_ref(), Some(&entry));
             }
-            self.insert(entry);
+            self.insert(name.into(), entry);
         }
-        before.values().for_each(|old| tell(Some(old), None));
+        before.iter().for_each(|(name, held)| tell(Some(&held.entry(name)), None));
         (self.is_loaded, self.failure, self.synced_at) = (true, None, Some(Instant::now()));
     }
 
-    fn insert(&mut self, entry: Entry) {
-        if let Some(set) = &entry.set {
-            self.sets.entry(set.clone()).or_default().insert(name_of(&entry));
-        }
-        self.objects.insert(name_of(&entry), entry);
+    fn insert(&mut self, name: Name, Entry { version, set, json, .. }: Entry) {
+        let set = set.map(|set| {
+            let members = self.sets.entry(Arc::new(set));
+            let shared = members.key().clone();
+            members.or_default().insert(name.clone());
+            shared
+        });
+        self.objects.insert(name, Held { version, set, json: self.packer.pack(&json) });
     }
 
-    fn remove(&mut self, name: &Name) -> Option<Entry> {
-        let entry = self.objects.remove(name)?;
-        if let Some(set) = &entry.set
+    fn remove(&mut self, name: &str) -> Option<Held> {
+        let held = self.objects.remove(name)?;
+        if let Some(set) = &held.set
             && self.sets.get_mut(set).is_some_and(|members| members.remove(name) && members.is_empty())
         {
             self.sets.remove(set);
         }
-        Some(entry)
+        Some(held)
     }
 }
 
@@ -130,7 +153,7 @@ mod tests {
     }
 
     fn version(store: &Store) -> Option<u64> {
-        store.get("ns", "md").map(|entry| entry.version)
+        store.get("ns", "md")?.parse()?.resource_version()?.parse().ok()
     }
 
     #[test]
@@ -151,6 +174,21 @@ mod tests {
         assert_eq!(version(&store), None);
         store.put(pool(9, "a"), |_, _| {});
         assert_eq!(version(&store), Some(9));
+    }
+
+    #[test]
+    fn objects_are_ordered_by_namespace_and_a_namespace_is_no_prefix() {
+        let mut store = Store::default();
+        for namespace in ["a-b", "a", "ab"] {
+            store.put(
+                Entry::of(json!({"kind": "Pool", "metadata": {"name": "z", "namespace": namespace}}).into()),
+                |_, _| {},
+            );
+        }
+        let found =
+            |selector| Vec::from_iter(store.select(&selector).iter().map(|it| it.parse().unwrap().key().namespace));
+        assert_eq!(found(Selector::All), ["a", "a-b", "ab"]);
+        assert_eq!(found(Selector::Namespace("a".into())), ["a"]);
     }
 
     #[test]

@@ -8,8 +8,9 @@ use capx_manifest::{Key, Object};
 use capx_planner::model::observed::{DryRun, Observed, Preview, Selector};
 
 use super::store::Store;
-use super::{Cache, Entry, Interest};
+use super::{Cache, Interest, parse};
 use crate::dry_runs::Answers;
+use crate::packed::Packed;
 use crate::{Catalog, Resource};
 
 /// Within one rollout's plan every read of an object gives the same state. A pass over a fleet would keep too much.
@@ -68,7 +69,7 @@ impl<'a> View<'a> {
         }
     }
 
-    fn entries(&self, group: &str, kind: &str, selector: &Selector) -> Vec<Entry> {
+    fn entries(&self, group: &str, kind: &str, selector: &Selector) -> Vec<Packed> {
         (self.subscribe)(Interest::set(group, kind, selector));
         self.resource(group, kind, None)
             .map(|resource| self.with_store(resource, |store| store.select(selector)))
@@ -86,17 +87,17 @@ impl Observed for View<'_> {
         let read = || {
             (self.subscribe)(Interest::object(&key.group, &key.kind, &key.namespace, &key.name));
             self.with_store(resource, |store| store.get(&key.namespace, &key.name).cloned())
-                .map(|entry| Arc::new(entry.parse()))
+                .map(|entry| Arc::new(parse(&entry)))
         };
         remembered.entry((key.clone(), resource.version.clone())).or_insert_with(read).clone()
     }
 
     fn select(&self, group: &str, kind: &str, selector: &Selector) -> Vec<Arc<Object>> {
-        self.entries(group, kind, selector).iter().map(|entry| Arc::new(entry.parse())).collect()
+        self.entries(group, kind, selector).iter().map(|entry| Arc::new(parse(entry))).collect()
     }
 
     fn visit(&self, group: &str, kind: &str, selector: &Selector, visitor: &mut dyn FnMut(&Arc<Object>)) {
-        self.entries(group, kind, selector).iter().for_each(|entry| visitor(&Arc::new(entry.parse())));
+        self.entries(group, kind, selector).iter().for_each(|entry| visitor(&Arc::new(parse(entry))));
     }
 
     fn versions(&self, group: &str, kind: &str) -> Option<Vec<String>> {
