@@ -20,7 +20,8 @@ pub(crate) struct Credentials {
 
 impl Credentials {
     pub fn new_authority() -> Result<Self> {
-        let key = KeyPair::generate()?;
+        // The API server checks a client's certificate at each request, and takes ten times as long with P-384.
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
         Ok(Self { certificate: authority().self_signed(&key)?.pem(), key: key.serialize_pem() })
     }
 
