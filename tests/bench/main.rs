@@ -128,7 +128,7 @@ fn measure_peer(args: &Args, table: &mut Table) -> Result<Applies> {
     }
     let plan = args.wants(&[Work::Plan]).then(|| offline::plan(args.clusters)).transpose()?;
     table.progress("kubectl applies the fleet");
-    let (peer, first) = Peer::first_apply(args.clusters)?;
+    let (peer, first) = Peer::first_apply(args.clusters, table)?;
     if let Some(plan) = plan {
         table.progress("kubectl diffs the fleet");
         table.add(Row::faster("`plan --base HEAD~1`, one changed cluster", &plan, (peer::DIFF, &peer.diff()?), 200.0));
@@ -147,7 +147,7 @@ fn measure_sidecar(args: &Args, applies: Applies, table: &mut Table) -> Result<(
     table.progress("capx syncs the fleet");
     let (mut large, sync) = Managed::first_sync(args.clusters)?;
     if let Some(peer) = &applies.first {
-        table.add(Row::within("First sync", &sync.took, (peer::APPLY, peer), 2.5));
+        table.add(Row::within("First sync", &sync.took, (peer::APPLY, peer), 0.8));
         table.note(sync.account);
     }
     if !args.wants(&[Work::Rest, Work::Status, Work::Commit]) {

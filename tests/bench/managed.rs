@@ -35,10 +35,10 @@ impl Managed {
         // The first call installs capx's CRDs and roles.
         scenario.sidecar_kubeconfig();
 
-        let started = Instant::now();
+        let (started, idle) = (Instant::now(), usage::servers_cpu_time()?);
         let mut managed = Self { sidecar: start_sidecar(&scenario)?, scenario, clusters };
         managed.wait_for_rollouts("capx_rollouts{")?;
-        let took = Times::new([started.elapsed()]);
+        let (took, servers) = (Times::new([started.elapsed()]), usage::servers_cpu_time()? - idle);
 
         let (cpu, requests) = (usage::cpu_time(managed.sidecar.id())?, managed.scenario.requests());
         let is_creation = |it: &&Request| it.is_write() && it.code == 201 && !is_bookkeeping(it);
@@ -46,13 +46,14 @@ impl Managed {
         let count = |holds: fn(&Request) -> bool| requests.iter().filter(|it| holds(it)).count();
         let account = format!(
             "First sync made {} requests: {} dry runs, {} writes of Git's objects, {} of ClusterRollouts, their status, \
-             Events and the Lease, and {} reads. The sidecar used {:.1} s of CPU.",
+             Events and the Lease, and {} reads. The sidecar used {:.1} s of CPU, and the API server and etcd {:.1} s.",
             requests.len(),
             count(|it| it.dry_run),
             count(|it| it.is_write() && !is_bookkeeping(it)),
             count(|it| it.is_write() && is_bookkeeping(it)),
             count(|it| !it.is_write() && !it.dry_run),
             cpu.as_secs_f64(),
+            servers.as_secs_f64(),
         );
         Ok((managed, FirstSync { took, account }))
     }

@@ -7,7 +7,9 @@ use capx_sandbox::{Crds, Program};
 use capx_tests::Scenario;
 
 use crate::fleet::{self, DIRECTORY, NEW_IMAGE};
+use crate::table::Table;
 use crate::timing::{self, Times, expect_lines};
+use crate::usage;
 
 pub const APPLY: &str = "`kubectl apply --server-side`";
 pub const DIFF: &str = "`kubectl diff --server-side`";
@@ -19,10 +21,13 @@ pub struct Peer {
 
 impl Peer {
     /// Applies the fleet to an empty server, and gives how long that took. Then it commits a change to one cluster.
-    pub fn first_apply(clusters: usize) -> Result<(Self, Times)> {
+    pub fn first_apply(clusters: usize, table: &mut Table) -> Result<(Self, Times)> {
         let peer = Self { scenario: Scenario::bare("peer", &[Crds::ClusterApi, Crds::Aws]), clusters };
         fleet::commit(&peer.scenario.repo, &peer.scenario.name, clusters);
+        let idle = usage::servers_cpu_time()?;
         let took = peer.apply()?;
+        let servers = (usage::servers_cpu_time()? - idle).as_secs_f64();
+        table.note(format!("For kubectl's first apply, the API server and etcd used {servers:.1} s of CPU."));
         fleet::commit_new_image(&peer.scenario.repo, peer.changed());
         Ok((peer, took))
     }

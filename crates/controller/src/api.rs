@@ -21,6 +21,8 @@ const READ: &[&str] = &["get", "watch", "list"];
 const WRITE: &[&str] = &["get", "create", "patch"];
 const MERGE_PATCH: &str = "application/merge-patch+json";
 const APPLY_PATCH: &str = "application/apply-patch+yaml";
+/// An apply refuses unknown fields in any case. Validation would parse it again, for repeated keys, which a map lacks.
+const APPLYING: &str = "force=true&fieldValidation=Ignore";
 
 #[derive(Clone)]
 pub struct Api {
@@ -143,15 +145,15 @@ impl Api {
 
     /// A forced server-side apply as `capx`.
     pub async fn apply(&self, manifest: &Object) -> Result<Object, Error> {
-        self.write(manifest, &format!("?fieldManager={MANAGER}&force=true"), APPLY_PATCH, &manifest.0).await
+        self.write(manifest, &format!("?fieldManager={MANAGER}&{APPLYING}"), APPLY_PATCH, &manifest.0).await
     }
 
     pub async fn dry_run(&self, manifest: &Object) -> Result<Object, Error> {
-        self.write(manifest, &format!("?fieldManager={MANAGER}&force=true&dryRun=All"), APPLY_PATCH, &manifest.0).await
+        self.write(manifest, &format!("?fieldManager={MANAGER}&{APPLYING}&dryRun=All"), APPLY_PATCH, &manifest.0).await
     }
 
     pub async fn apply_status(&self, manifest: &Object) -> Result<Object, Error> {
-        self.write(manifest, &format!("/status?fieldManager={MANAGER}&force=true"), APPLY_PATCH, &manifest.0).await
+        self.write(manifest, &format!("/status?fieldManager={MANAGER}&{APPLYING}"), APPLY_PATCH, &manifest.0).await
     }
 
     /// A merge patch, whatever the object's present version.

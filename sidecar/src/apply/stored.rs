@@ -8,7 +8,7 @@ use capx_controller::backoff::Backoff;
 use capx_controller::history::Attribution;
 use capx_manifest::{Key, Object};
 use capx_planner::model::keys;
-use capx_planner::model::rollout::Rollout;
+use capx_planner::model::rollout::{Rollout, RolloutSpec};
 use capx_planner::model::seal::{Seal, content_hash};
 use capx_planner::model::version::Minor;
 use futures::StreamExt;
@@ -48,7 +48,12 @@ pub struct Stored {
 impl Stored {
     pub fn of(rollout: &Object) -> Self {
         let annotation = |key| rollout.annotation(key).map(str::to_owned);
-        let read = Rollout::from_object(rollout).ok();
+        // Only the spec: the rest would have the content hashed a second time.
+        let read = RolloutSpec::deserialize(&rollout.0["spec"]).ok().map(|spec| {
+            let mut read = Rollout::default();
+            read.spec = spec;
+            read
+        });
         Self {
             uid: rollout.uid().unwrap_or_default().to_owned(),
             generation: rollout.int("metadata.generation").unwrap_or_default(),
