@@ -53,7 +53,7 @@ impl<'de> Deserialize<'de> for Entry {
 }
 
 /// A read, hashed. A collision only wakes a rollout for nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Interest(u64);
 
 impl Interest {

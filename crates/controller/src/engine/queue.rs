@@ -16,6 +16,11 @@ pub enum Job {
     FindOrphans,
 }
 
+impl Job {
+    /// No job sorts after it.
+    pub const LAST: Self = Self::FindOrphans;
+}
+
 #[derive(Clone, Copy, Debug)]
 pub enum Urgency {
     /// A new spec: it skips the job's rest.

@@ -1,6 +1,6 @@
 //! From a change in the cache to the jobs that it concerns.
 
-use std::collections::HashMap;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ const COLLECT_AFTER: Duration = Duration::from_secs(1);
 pub struct Signals {
     queue: Mutex<Queue>,
     /// A subscription fires once; the job renews it when it reads again.
-    subscribers: Mutex<HashMap<Interest, Vec<Job>>>,
+    subscribers: Mutex<BTreeSet<(Interest, Job)>>,
     pub fleet: Mutex<Scheduler>,
     pub woken: Notify,
 }
@@ -49,11 +49,14 @@ impl Signals {
     }
 
     pub fn subscribe(&self, interest: Interest, job: &Job) {
+        lock(&self.subscribers).insert((interest, job.clone()));
+    }
+
+    fn take_subscribers(&self, interest: Interest) -> Vec<Job> {
         let mut subscribers = lock(&self.subscribers);
-        let jobs = subscribers.entry(interest).or_insert_with(|| Vec::with_capacity(1));
-        if let Err(place) = jobs.binary_search(job) {
-            jobs.insert(place, job.clone());
-        }
+        let own = subscribers.range(..=(interest, Job::LAST)).rev().take_while(|(other, _)| *other == interest);
+        let own = Vec::from_iter(own.cloned());
+        own.into_iter().rev().filter_map(|it| subscribers.take(&it)).map(|(_, job)| job).collect()
     }
 
     pub fn wake_all(&self) {
@@ -88,12 +91,30 @@ impl Listener for Signals {
             }
         }
         for interest in old.into_iter().chain(new).flat_map(|entry| entry.interests(resource)) {
-            let jobs = lock(&self.subscribers).remove(&interest);
-            for job in jobs.into_iter().flatten() {
+            for job in self.take_subscribers(interest) {
                 let urgency =
                     if matches!(job, Job::Rollout(_)) { Urgency::Soon } else { Urgency::After(COLLECT_AFTER) };
                 self.wake(job, urgency);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_takes_every_subscriber_of_its_own_once() {
+        let signals = Signals::new(None);
+        let jobs = [Job::Rollout(Arc::default()), Job::Collect("ns".into()), Job::FindOrphans];
+        let interests = ["a", "b", "c"].map(|name| Interest::object("group", "Kind", "ns", name));
+        for interest in interests.into_iter().chain(interests) {
+            jobs.iter().for_each(|job| signals.subscribe(interest, job));
+        }
+        for interest in interests {
+            assert_eq!(signals.take_subscribers(interest), jobs);
+            assert_eq!(signals.take_subscribers(interest), []);
         }
     }
 }
