@@ -37,7 +37,8 @@ pub struct Api {
 #[non_exhaustive]
 pub enum Filter {
     Name(String),
-    /// A label selector.
+    /// A label selector. It is answered from the server's cache, as watches are, and so may be a moment behind:
+    /// unless both it and etcd are recent, the server would otherwise decode every object of the kind.
     Labels(String),
 }
 
@@ -137,7 +138,7 @@ impl Api {
                 let escaped = name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
                 format!("fieldSelector=metadata.name%3D{}", segment(&escaped))
             }
-            Filter::Labels(selector) => format!("labelSelector={}", segment(selector)),
+            Filter::Labels(selector) => format!("labelSelector={}&resourceVersion=0", segment(selector)),
         };
         let url = format!("{}?{query}", resource.path(namespace));
         self.request(Method::GET, url, None, (READ, resource, "")).await.map(|page: Page<T>| page.items)
