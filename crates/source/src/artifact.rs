@@ -12,10 +12,9 @@ use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256, Sha384, Sha512};
 use tar::EntryType;
 use thiserror::Error;
-use ureq::ProxyProtocol;
 
 use crate::path::{clean, stays_inside};
-use crate::proxy::proxy_for;
+use crate::proxy::http_proxy;
 use crate::tree::{SealedTree, Tree};
 use crate::{Error, Listing, Options, Revision, display_url, limits, redact};
 
@@ -164,11 +163,7 @@ fn agent(url: &str, timeout: Duration) -> Result<ureq::Agent, ureq::Error> {
     )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(provider).build();
-    let proxy = proxy_for(url, |name| std::env::var(name).ok()).map(|proxy| ureq::Proxy::new(&proxy)).transpose()?;
-    // ureq would panic.
-    if proxy.as_ref().is_some_and(|it| !matches!(it.protocol(), ProxyProtocol::Http | ProxyProtocol::Https)) {
-        return Err(io::Error::other("the environment names a SOCKS proxy, and only an HTTP proxy can be used").into());
-    }
+    let proxy = http_proxy(url, |name| std::env::var(name).ok())?;
     Ok(ureq::Agent::config_builder().tls_config(tls).proxy(proxy).timeout_global(Some(timeout)).build().into())
 }
 

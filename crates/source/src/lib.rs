@@ -34,7 +34,7 @@ pub use listing::{Entry, Listing, Revision, Snapshot};
 pub use local::path_in_repository;
 pub use options::{HelmOptions, Options};
 pub use path::clean as clean_path;
-pub use proxy::proxy_for;
+pub use proxy::http_proxy;
 pub use redact::display_url;
 pub use remote::{FetchError, Remote, RemoteConfig};
 pub use tree::work_tree;

@@ -1,12 +1,23 @@
 //! Which proxy a download takes, by Go's rule, as Flux's own downloads do: each variable serves its own scheme.
 
+use std::io;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
 use ureq::http::Uri;
+use ureq::{Proxy, ProxyProtocol};
 
 /// `variable` reads the environment.
-pub fn proxy_for(url: &str, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
+pub fn http_proxy(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Option<Proxy>, ureq::Error> {
+    let proxy = proxy_for(url, variable).map(|proxy| Proxy::new(&proxy)).transpose()?;
+    // ureq would panic.
+    if proxy.as_ref().is_some_and(|it| !matches!(it.protocol(), ProxyProtocol::Http | ProxyProtocol::Https)) {
+        return Err(io::Error::other("the environment names a SOCKS proxy, and only an HTTP proxy can be used").into());
+    }
+    Ok(proxy)
+}
+
+fn proxy_for(url: &str, variable: impl Fn(&str) -> Option<String>) -> Option<String> {
     let either_case = |name: &str| {
         [name, &name.to_lowercase()].into_iter().find_map(|name| variable(name).filter(|value| !value.is_empty()))
     };
@@ -43,6 +54,13 @@ mod tests {
         assert_eq!(chosen("http://source-controller.flux-system.svc/a", &for_git), None);
         assert_eq!(chosen("https://example.com/a", &for_git).unwrap(), "secure");
         assert_eq!(chosen("http://example.com/a", &[("http_proxy", "plain")]).unwrap(), "plain");
+    }
+
+    #[test]
+    fn only_an_http_proxy_is_taken() {
+        let through = |proxy: &str| http_proxy("https://example.com", |it| (it == "HTTPS_PROXY").then(|| proxy.into()));
+        assert_eq!(through("http://proxy.example:3128").unwrap().unwrap().port(), 3128);
+        assert!(through("socks5://proxy.example").unwrap_err().to_string().contains("SOCKS"));
     }
 
     // The rules of golang.org/x/net/http/httpproxy.

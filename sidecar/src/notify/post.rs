@@ -45,8 +45,7 @@ impl Post {
     }
 
     fn send_blocking(self, ca_file: Option<PathBuf>) -> Result<(), Failure> {
-        let proxy = capx_source::proxy_for(&self.url, |name| std::env::var(name).ok());
-        let proxy = proxy.map(|proxy| ureq::Proxy::new(&proxy)).transpose().map_err(without_secrets)?;
+        let proxy = capx_source::http_proxy(&self.url, |name| std::env::var(name).ok()).map_err(without_secrets)?;
         // A redirect must not get the token.
         let config = ureq::Agent::config_builder().max_redirects(0).http_status_as_error(false).user_agent("capx");
         let agent = config.tls_config(tls(ca_file)?).proxy(proxy).timeout_global(Some(TIMEOUT)).build().new_agent();
