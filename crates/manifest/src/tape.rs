@@ -159,9 +159,12 @@ impl<'t> Cursor<'t> {
 
     /// Steps over the end of a list or a map, if that comes next.
     fn ends(&mut self) -> bool {
-        let is_end = self.tape.as_bytes()[self.offset] == END;
-        self.offset += usize::from(is_end);
-        is_end
+        // Not `offset += usize::from(is_end)`: Rust 1.95 drops that comparison from an optimized build.
+        if self.tape.as_bytes()[self.offset] != END {
+            return false;
+        }
+        self.offset += 1;
+        true
     }
 
     fn skip(&mut self) {

@@ -28,7 +28,7 @@ impl<'t> Scalar<'t> {
             | (Some("int"), Some(typed @ Typed::Int(_)))
             | (Some("float"), Some(typed @ (Typed::Int(_) | Typed::Float(_)))) => Ok(Self::Typed(text, typed)),
             // Too large for a signed integer.
-            (Some("int"), Some(typed @ Typed::Float(_))) if text.parse::<u64>().is_ok() || text.starts_with("0x") => {
+            (Some("int"), Some(typed @ Typed::Float(large))) if large >= i64::MAX as f64 && is_unsigned(&text) => {
                 Ok(Self::Typed(text, typed))
             }
             (Some("null" | "bool" | "int" | "float"), _) => Err(Problem::BadTag),
@@ -49,4 +49,8 @@ fn is_typed_in_yaml_1_2(text: &str, typed: Typed) -> bool {
         Typed::Bool(value) => text.eq_ignore_ascii_case(&value.to_string()),
         _ => !is_octal && !text.contains(['_', 'X', 'O', 'B']),
     }
+}
+
+fn is_unsigned(text: &str) -> bool {
+    text.parse::<u64>().is_ok() || text.starts_with("0x")
 }
