@@ -41,6 +41,12 @@ jobs:
           cargo +1.95 build --release --locked --package capx-sidecar --features vendored-openssl
       - name: Check that the tag is the workspace's version
         run: test "$(target/release/kubectl-capx --version)" = "kubectl-capx ${TAG#v}"
+      - name: Check that the optimized plugin plans an example
+        run: |
+          cp -R examples/plain "$RUNNER_TEMP/edited"
+          sed 's/t3.large/t3.xlarge/' examples/plain/workers.yaml >"$RUNNER_TEMP/edited/workers.yaml"
+          plan=$(target/release/kubectl-capx plan -f "$RUNNER_TEMP/edited" --base examples/plain --max-replacements 2)
+          grep ' 2 machines replaced' <<<"$plan"
       - name: Pack
         run: .ci/release-archive target/release "capx-$PLATFORM.tar.gz"
       - uses: actions/upload-artifact@v4
