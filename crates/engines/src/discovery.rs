@@ -30,10 +30,6 @@ enum Precedence {
     Claimed,
 }
 
-fn is_unit(object: &Object) -> bool {
-    flux::is_unit(object) || argocd::is_unit(object)
-}
-
 fn stated_paths(object: &Object) -> Vec<PathBuf> {
     let sources = argocd::sources(object).into_iter().filter_map(|source| source["path"].as_str());
     flux::stated_path(object).into_iter().chain(sources).map(from_top).collect()
@@ -53,7 +49,10 @@ fn unbuilt(part: &Part) -> Vec<Document> {
             part.shared.piece.unbuilt(|text| Scent::of_text(text).defines_units && !text.contains("openAPIV3Schema"))
         }
     };
-    documents.into_iter().filter(|it| is_unit(&it.object) || it.object.group() == flux::SOURCE_GROUP).collect()
+    documents
+        .into_iter()
+        .filter(|it| scent::is_unit_object(&it.object) || it.object.group() == flux::SOURCE_GROUP)
+        .collect()
 }
 
 /// The network serves only what holds Cluster API's objects, or what the commit touches.

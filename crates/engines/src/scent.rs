@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use capx_manifest::Packed;
+use capx_manifest::{Object, Packed};
 use capx_planner::model::capi;
 use regex::Regex;
 
@@ -88,5 +88,9 @@ pub fn is_cluster_api(object: &Packed) -> bool {
 
 pub fn is_unit(document: &Packed) -> bool {
     (document.group().contains("fluxcd") || document.group() == argocd::GROUP)
-        && [flux::is_unit, argocd::is_unit].iter().any(|is_unit| is_unit(&document.unpack().object))
+        && is_unit_object(&document.unpack().object)
+}
+
+pub fn is_unit_object(object: &Object) -> bool {
+    flux::is_unit(object) || argocd::is_unit(object)
 }

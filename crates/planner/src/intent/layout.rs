@@ -209,7 +209,7 @@ impl Members<'_, '_> {
     }
 
     pub fn findings(&self) -> Vec<Finding> {
-        validate::members(&self.distinct(), &self.layout.subject(self.group).namespace)
+        self.layout.grouping.findings(self.group, &self.layout.subject(self.group).namespace, &|at| self.document(at))
     }
 
     pub fn rollout(&self, options: &BundleOptions<'_>) -> Rollout {
