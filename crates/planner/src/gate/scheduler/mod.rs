@@ -2,6 +2,8 @@
 //!
 //! The scheduler holds what each rollout last planned. It is rebuilt from the objects after a restart.
 
+mod release;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use capx_manifest::{Key, Object, digest};
@@ -18,8 +20,6 @@ use crate::model::wait::FleetWait;
 
 /// Enough to show who is waited for, and few enough that a fleet's statuses stay small.
 const MOST_NAMED: usize = 5;
-/// With more waiting than this, a status is not rewritten just because other names now stand before it.
-const MOST_RENAMED: usize = 50;
 
 #[derive(Clone, Default)]
 struct Row {
@@ -39,6 +39,8 @@ struct Row {
     upgrade: Option<Minor>,
     soaking: Option<Soaking>,
     asked: Option<Asked>,
+    /// Whether it has changed since the last release.
+    is_changed: bool,
     unwritten: Option<Queued>,
 }
 
@@ -76,7 +78,10 @@ pub struct Scheduler {
     turns: BTreeSet<Key>,
     limit: Option<usize>,
     news: u64,
+    /// Whether some row has changed since the last release.
     is_changed: bool,
+    /// The first wave whose changes since then could matter to later ones.
+    first_changed: Option<i64>,
 }
 
 /// Stands for all of a stored rollout but its status.
@@ -181,47 +186,6 @@ impl Scheduler {
         });
     }
 
-    /// The clusters that should plan again. Those that may go get their turn here, and no more than may.
-    pub fn release(&mut self) -> Vec<Key> {
-        if !std::mem::take(&mut self.is_changed) {
-            return Vec::new();
-        }
-        let asking =
-            self.rows.iter().filter_map(|(key, row)| Some((key.clone(), row.peer.clone()?, row.asked.clone()?)));
-        let asking: Vec<(Key, Peer, Asked)> = asking.collect();
-        let is_small = asking.len() <= MOST_RENAMED;
-        let mut released = Vec::new();
-        for (key, peer, asked) in asking {
-            let is_soak_alike = self.soaking(&peer) == asked.soaking;
-            let wait = match asked.wants_turn && is_soak_alike {
-                true if asked.wait.is_some() => self.take_turn(&key).err(),
-                true => None,
-                false => self.wait(&peer),
-            };
-            let is_alike = match (&wait, &asked.wait) {
-                _ if !is_soak_alike => false,
-                (None | Some(FleetWait::RollingLimit { .. }), None | Some(FleetWait::RollingLimit { .. }))
-                    if !asked.wants_turn =>
-                {
-                    true
-                }
-                (Some(FleetWait::EarlierWave { wave, .. }), Some(FleetWait::EarlierWave { wave: before, .. }))
-                    if !is_small =>
-                {
-                    wave == before
-                }
-                (Some(FleetWait::RollingLimit { .. }), Some(FleetWait::RollingLimit { .. })) if !is_small => true,
-                _ => wait == asked.wait,
-            };
-            let is_quiet = is_small || self.earlier(&peer).all(|(_, wave)| wave.unplanned.is_empty());
-            if !is_alike || (is_quiet && self.news_for(&peer) > asked.news) {
-                self.update(&key, |row| row.asked = None);
-                released.push(key);
-            }
-        }
-        released
-    }
-
     pub fn is_at_rest(&self) -> bool {
         !self.rows.values().any(|row| row.is_active)
     }
@@ -297,11 +261,16 @@ impl Scheduler {
         let (peer_before, edits_before, was_planned) = (row.peer.clone(), row.edits.clone(), row.is_planned);
         let soaking_before = row.soaking.clone();
         change(row);
-        self.is_changed |= row.peer != peer_before
+        let matters_to_others = row.peer != peer_before
             || row.soaking != soaking_before
             || row.is_planned != was_planned
-            || row.edits != edits_before
-            || row.asked.is_some();
+            || row.edits != edits_before;
+        if matters_to_others {
+            let waves = [&row.peer, &peer_before].into_iter().flatten().map(|peer| peer.wave);
+            self.first_changed = waves.chain(self.first_changed).min();
+        }
+        row.is_changed |= matters_to_others || row.asked.is_some();
+        self.is_changed |= row.is_changed;
         if let Some(wave) =
             peer_before.as_ref().and_then(|peer| self.sources.get_mut(&peer.source)?.get_mut(&peer.wave))
         {
