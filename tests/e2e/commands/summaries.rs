@@ -110,6 +110,23 @@ fn a_leader_that_cannot_store_its_statuses_gives_no_heartbeat() {
 }
 
 #[test]
+fn the_heartbeat_returns_after_an_outage_that_the_lease_outlasts() {
+    let mut s = bare("resumed");
+    s.repo.commit("Add a cluster");
+    let sidecar = s.sidecar(&["--leader-elect", "--lease-duration", "120s"]);
+    sync_to(&s, "Ready");
+    wait_for_summary(&s, "Ready v1.33.4 1/1 1/1 -");
+
+    s.bare_server().stop();
+    let is_failure = |line: &str| line.contains("WARN") && line.contains("machines");
+    eventually("a watch to fail", PATIENCE, || sidecar.log().lines().any(is_failure));
+    s.bare_server().resume().unwrap();
+    lose_worker(&s, &s.named("workers"));
+    wait_for_summary(&s, "Progressing v1.33.4 1/1 0/1 -");
+    assert!(!sidecar.log().contains("no longer leading"));
+}
+
+#[test]
 fn a_few_clusters_without_a_summary_are_read_by_themselves() {
     let s = unmanaged("mixed");
     s.repo.write_objects(
