@@ -11,7 +11,7 @@ WITH_TOOLS := PATH="$$($(SANDBOX) path):$$PATH"
 
 # Runs every test. Those marked #[ignore] need CAPX_UPSTREAM.
 test: installer
-	@$(SANDBOX) setup -- sh -c '$(BINARIES) && $(CARGO) test --workspace --no-run'
+	@$(SANDBOX) setup -- $(BINARIES) --tests
 ifdef CAPX_UPSTREAM
 	$(WITH_TOOLS) CAPX_UPSTREAM=$(abspath $(CAPX_UPSTREAM)) $(CARGO) test --workspace --no-fail-fast -- --include-ignored
 else

@@ -10,6 +10,7 @@ use capx_manifest::Object;
 
 use super::{Program, cache, host};
 use crate::crds;
+use crate::daemons::LAZY_COLLECTION;
 use crate::process::yield_to_others;
 
 /// Without optimisation the build takes half the time, and the controllers mostly wait.
@@ -121,7 +122,7 @@ fn build(dir: &Path, name: &str, package: &str) -> Result<()> {
 /// The `go` command in the module at `dir`. Rust's build beside it goes first, since it has something to show sooner.
 fn go(dir: &Path) -> Result<Command> {
     let mut go = host::go()?;
-    yield_to_others(go.current_dir(dir).env("GOWORK", "off"));
+    yield_to_others(go.current_dir(dir).envs([("GOWORK", "off"), LAZY_COLLECTION]));
     Ok(go)
 }
 
