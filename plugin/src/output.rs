@@ -32,23 +32,24 @@ impl Format {
 
     /// As [`Format::print_objects`], for those that `make` gives for each index below `count`. They are never all held.
     pub fn print_made(self, ui: &Ui, count: usize, make: impl Fn(usize) -> Vec<Object> + Sync) -> Result<()> {
-        let [start, separator, end] = match self {
+        let [start, between, end] = match self {
             Self::Yaml => ["", "---\n", ""],
-            Self::Json => {
-                ["{\n  \"apiVersion\": \"v1\",\n  \"items\": [\n", ",\n", "\n  ],\n  \"kind\": \"List\"\n}\n"]
-            }
+            Self::Json => ["{\n  \"apiVersion\": \"v1\",\n  \"items\": [", ",", "],\n  \"kind\": \"List\"\n}\n"],
         };
         let text = |object: Object| match self {
             Self::Yaml => to_yaml(&object.0),
-            Self::Json => escape_controls(format!("\n{:#}", object.0)).replace('\n', "\n    ").split_off(1),
+            Self::Json => escape_controls(format!("\n{:#}", object.0)).replace('\n', "\n    "),
         };
         ui.data(start)?;
+        let mut is_empty = true;
         for first in (0..count).step_by(PRINTED_AT_ONCE) {
             let indices = (first..count.min(first + PRINTED_AT_ONCE)).into_par_iter();
             let texts: Vec<String> = indices.flat_map_iter(&make).map(text).collect();
-            ui.data(if first == 0 { "" } else { separator })?;
-            ui.data(&texts.join(separator))?;
+            ui.data(if is_empty || texts.is_empty() { "" } else { between })?;
+            ui.data(&texts.join(between))?;
+            is_empty &= texts.is_empty();
         }
+        ui.data(if self == Self::Json && !is_empty { "\n  " } else { "" })?;
         ui.data(end)
     }
 }
