@@ -14,7 +14,6 @@ mod error;
 pub mod executor;
 pub mod heartbeat;
 pub mod history;
-pub mod packed;
 pub mod pass_through;
 mod reader;
 mod released;

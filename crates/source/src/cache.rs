@@ -1,9 +1,9 @@
-//! The last good state of a source, kept as bytes, so that a commit costs only what it changed.
+//! The last good state of a source, kept compressed, so that a commit costs only what it changed.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use capx_manifest::Usage;
+use capx_manifest::{Compressed, Compressor, Usage};
 use rayon::prelude::*;
 
 use crate::content::{Content, Form};
@@ -15,11 +15,13 @@ use crate::{ContentId, Entry, Error, Listing, Network, Revision, Snapshot, Sourc
 pub struct Cache {
     revision: Option<Revision>,
     files: BTreeMap<Arc<str>, Cached>,
+    compressor: Compressor,
 }
 
 struct Cached {
     id: Option<ContentId>,
-    content: Content,
+    bytes: Compressed,
+    form: Form,
     usage: Usage,
 }
 
@@ -43,22 +45,25 @@ impl Cache {
             }
         }
         let load = |(entry, id): &(&Entry, Option<ContentId>)| {
-            let (content, file) = entry.load(&listing.options, Network::Allowed)?;
-            let usage = file.usage;
-            Ok(((Cached { id: *id, content, usage }, file), usage))
+            let (Content { bytes, form }, file) = entry.load(&listing.options, Network::Allowed)?;
+            let (bytes, usage) = (self.compressor.compress(&*bytes), file.usage);
+            Ok(((Cached { id: *id, bytes, form, usage }, file), usage))
         };
         let loaded = usage.read_all(&stale, load, |(entry, _), excess| Error::excess(entry.path(), excess))?;
 
         let mut changed = Vec::new();
         for ((entry, _), (cached, file)) in stale.into_iter().zip(loaded) {
-            let is_same = self.files.get(entry.path()).is_some_and(|old| old.content == cached.content);
+            let is_same =
+                self.files.get(entry.path()).is_some_and(|old| old.bytes == cached.bytes && old.form == cached.form);
             self.files.insert(entry.path().clone(), cached);
             changed.extend((!is_same).then_some((entry.path(), file)));
         }
         let changed = changed.into_par_iter().map(|(path, file)| SourceFile::unpacked(path, file)).collect();
         let mut update = Update { revision: listing.revision.clone(), changed, removed: Vec::new() };
         let listed: HashSet<_> = listing.entries.iter().map(|entry| entry.path()).collect();
-        update.removed = self.files.extract_if(.., |path, _| !listed.contains(path)).map(|(path, _)| path).collect();
+        if listed.len() < self.files.len() {
+            update.removed = self.files.extract_if(.., |path, _| !listed.contains(path)).map(|it| it.0).collect();
+        }
         self.revision.clone_from(&listing.revision);
         Ok(update)
     }
@@ -69,8 +74,7 @@ impl Cache {
             let Tree::Sealed(tree) = &*entry.tree else { return entry.id() };
             let unchanged = tree.in_memory(&entry.place).and_then(|bytes| {
                 let cached = self.files.get(entry.path())?;
-                (!matches!(cached.content.form, Form::Built(_)) && cached.content.bytes.as_slice() == bytes)
-                    .then_some(cached.id)
+                (!matches!(cached.form, Form::Built(_)) && cached.bytes.bytes() == bytes).then_some(cached.id)
             });
             unchanged.map_or_else(|| entry.id(), Ok)
         })
@@ -93,7 +97,9 @@ impl Cache {
     /// Like [`Cache::read`], for some of the paths.
     pub fn read_where(&self, mut wanted: impl FnMut(&str) -> bool) -> Result<Snapshot, Error> {
         let files: Vec<_> = self.files.iter().filter(|(path, _)| wanted(path)).collect();
-        let files = in_parallel(&files, |(path, cached)| Ok(SourceFile::unpacked(path, cached.content.parse(path)?)))?;
+        let files = in_parallel(&files, |(path, Cached { bytes, form, .. })| {
+            Ok(SourceFile::unpacked(path, form.parse(path, &bytes.bytes())?))
+        })?;
         Ok(Snapshot { revision: self.revision.clone(), files })
     }
 }

@@ -39,8 +39,6 @@ impl SourceFile {
     }
 }
 
-/// Far smaller than the parsed objects, which is why a cache holds this.
-#[derive(PartialEq)]
 pub(crate) struct Content {
     pub bytes: Arc<Vec<u8>>,
     pub form: Form,
@@ -56,13 +54,13 @@ pub(crate) enum Form {
     Built(Vec<Origin>),
 }
 
-impl Content {
-    pub fn parse(&self, path: &str) -> Result<PackedFile, ReadError> {
-        let mut file = match self.form {
-            Form::Found => PackedFile::read_lenient(path, &self.bytes)?,
-            Form::Named | Form::Built(_) => PackedFile::read(path, &self.bytes)?,
+impl Form {
+    pub fn parse(&self, path: &str, bytes: &[u8]) -> Result<PackedFile, ReadError> {
+        let mut file = match self {
+            Self::Found => PackedFile::read_lenient(path, bytes)?,
+            Self::Named | Self::Built(_) => PackedFile::read(path, bytes)?,
         };
-        if let Form::Built(origins) = &self.form {
+        if let Self::Built(origins) = self {
             file.documents.iter_mut().zip(origins).for_each(|(document, origin)| document.origin = origin.clone());
         }
         Ok(file)

@@ -164,9 +164,8 @@ impl Entry {
             }
             Item::Chart(chart) => return Ok(built(chart.render(&self.tree, options)?)),
         };
-        let content = Content { bytes, form };
-        let file = content.parse(&self.path)?;
-        Ok((content, file))
+        let file = form.parse(&self.path, &bytes)?;
+        Ok((Content { bytes, form }, file))
     }
 }
 

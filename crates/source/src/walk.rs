@@ -21,8 +21,9 @@ pub(crate) enum Reached {
 pub(crate) struct Walk {
     tree: Arc<Tree>,
     values: Arc<Values>,
-    seen: HashSet<PathBuf>,
-    named: HashSet<PathBuf>,
+    /// Real paths, which have one spelling. As strings they hash many times faster.
+    seen: HashSet<OsString>,
+    named: HashSet<OsString>,
     found: Vec<(Place, Item)>,
 }
 
@@ -40,7 +41,7 @@ impl Walk {
         {
             return self.add(&Place::new(shown, &Path::new(".").join(real)));
         }
-        self.named.insert(resolved.place.real.clone());
+        self.named.insert(resolved.place.real.clone().into());
         match resolved.kind {
             Kind::Directory => self.directory(resolved.place, 0)?,
             _ => self.file(resolved.place),
@@ -49,7 +50,7 @@ impl Walk {
     }
 
     fn file(&mut self, place: Place) {
-        if self.seen.insert(place.real.clone()) {
+        if self.seen.insert(place.real.clone().into()) {
             self.found.push((place, Item::File(Reached::ByWalking)));
         }
     }
@@ -58,7 +59,7 @@ impl Walk {
         if depth > limits::DEPTH || self.seen.len() > limits::ENTRIES {
             return Err(Error::TooManyFiles { path: place.shown().into() });
         }
-        if !self.seen.insert(place.real.clone()) {
+        if !self.seen.insert(place.real.clone().into()) {
             return Ok(());
         }
         let children = self.tree.children(&place)?;
@@ -69,6 +70,7 @@ impl Walk {
             let chart = Chart::find(&self.tree, &place, self.values.clone())?;
             self.found.extend(chart.map(|chart| (place, Item::Chart(Box::new(chart)))));
         } else {
+            self.seen.reserve(children.len());
             children.into_iter().try_for_each(|(name, kind)| self.child(&place, name, kind, depth + 1))?;
         }
         Ok(())
@@ -116,7 +118,7 @@ impl Walk {
             }
         }
         let entry = |(place, item): (Place, Item)| {
-            let item = match (item, self.named.contains(&place.real)) {
+            let item = match (item, self.named.contains(place.real.as_os_str())) {
                 (Item::File(_), true) => Item::File(Reached::ByName),
                 (item, true) => item,
                 (Item::Kustomization(kustomization), _) if kustomization.is_component() => return None,

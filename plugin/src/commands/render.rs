@@ -1,9 +1,8 @@
 //! `render`: a filter, a Helm post-renderer and a KRM function.
 
-use std::collections::HashMap;
 use std::io::{self, IsTerminal, Read};
 
-use capx_manifest::{Object, Origin, Packed, PackedFile, limits, read_value};
+use capx_manifest::{Object, Origin, Packed, PackedFile, Repeats, limits, read_value};
 use capx_planner::checked_rendering;
 use capx_planner::intent::render::Rendering;
 use capx_planner::model::{keys, protect};
@@ -41,8 +40,10 @@ pub fn run(args: &RenderArgs, namespace: Option<&str>, ui: &Ui) -> Result<Outcom
         None if documents.is_empty() => return Err(args.input.nothing_found()),
         None => documents,
     };
-    let rendering = checked_rendering(without_copies(&documents), namespace.unwrap_or(DEFAULT_NAMESPACE))
-        .map_err(|errors| refuse(&errors))?;
+    let mut repeats = Repeats::default();
+    let distinct = documents.iter().filter(move |it| repeats.is_new(*it));
+    let rendering =
+        checked_rendering(distinct, namespace.unwrap_or(DEFAULT_NAMESPACE)).map_err(|errors| refuse(&errors))?;
     let objects = |position: usize| protected(&rendering, position);
     match list {
         Some(mut list) => {
@@ -55,15 +56,6 @@ pub fn run(args: &RenderArgs, namespace: Option<&str>, ui: &Ui) -> Result<Outcom
     std::mem::forget(rendering);
     std::mem::forget(documents);
     Ok(Outcome::Success)
-}
-
-/// Two overlays may include one base, and an engine would refuse the second copy.
-fn without_copies(documents: &[Packed]) -> impl Iterator<Item = &Packed> {
-    let mut first: HashMap<[&str; 4], &Packed> = HashMap::with_capacity(documents.len());
-    documents.iter().filter(move |it| {
-        let earlier = *first.entry([it.name(), it.kind(), it.namespace(), it.group()]).or_insert(it);
-        std::ptr::eq(earlier, *it) || !earlier.equals(it)
-    })
 }
 
 fn protected(rendering: &Rendering<'_>, position: usize) -> Vec<Object> {

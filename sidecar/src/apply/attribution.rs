@@ -1,6 +1,6 @@
 //! Keeping, for each rollout, the commits that gave it its content.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -8,8 +8,9 @@ use capx_controller::history::{Attribution, Commit};
 use capx_manifest::Key;
 use capx_source::{Ancestor, Remote, Revision};
 
+use super::agenda::Agenda;
 use super::blame::{Content, Graph};
-use super::desired::{Desired, WantedRollout};
+use super::desired::WantedRollout;
 use super::history::History;
 use super::stored::{Rollouts, Store};
 use crate::lock;
@@ -56,8 +57,8 @@ impl Attributions {
         self.known.get(key).map(|(_, attribution)| attribution)
     }
 
-    /// Afterwards, every rollout of `desired` is known.
-    pub async fn update(&mut self, revision: &Revision, desired: &Desired, store: &Store) {
+    /// Afterwards, every rollout of the source is known.
+    pub async fn update(&mut self, revision: &Revision, agenda: &Agenda, store: &Store) {
         let has_moved = self.revision.as_ref() != Some(&revision.id);
         let head = self.clones.as_ref().filter(|_| has_moved).and_then(|it| lock(&it.newest).describe(revision));
         // The one commit since the last sync is to blame for all that changed.
@@ -65,12 +66,11 @@ impl Attributions {
         let only = only.as_ref().map(commit_of);
         let mut questions = Vec::new();
         if let Some(stored) = store.rollouts().as_ref() {
-            for wanted in &desired.rollouts {
+            for wanted in agenda.due() {
                 questions.extend(self.settle(wanted, revision, only.as_ref(), stored));
             }
         }
-        let wanted: HashSet<&Key> = desired.rollouts.iter().map(|it| &it.key).collect();
-        self.known.retain(|key, _| wanted.contains(key));
+        agenda.unwanted().for_each(|key| _ = self.known.remove(key));
 
         self.ancestors.take_if(|_| has_moved);
         let has_jumped = has_moved && only.is_none() && self.revision.is_some();

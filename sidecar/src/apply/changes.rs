@@ -1,6 +1,6 @@
 //! Decides which ClusterRollouts to write and which to delete.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use capx_manifest::Key;
@@ -104,13 +104,12 @@ impl Comparison<'_> {
         Verdict::Change(Write { wanted, stored: stored.cloned() })
     }
 
-    /// What becomes of each of this source's rollouts that the source lacks.
-    pub fn deletions(self) -> BTreeMap<Key, (Stored, Verdict<()>)> {
-        let rollouts = self.desired.rollouts.iter().map(|it| &it.key);
-        let in_source: HashSet<&Key> = rollouts.chain(self.desired.pass_through.iter().map(|it| &it.key)).collect();
-        let own = self.stored.present.iter().filter(|(_, it)| it.source == self.scope.source && !it.is_deleting);
-        let left = own.filter(|(key, _)| !in_source.contains(key));
-        left.map(|(key, stored)| (key.clone(), (stored.clone(), self.deletion(key, stored)))).collect()
+    /// What becomes of those of `unwanted`, which the source has no rollout for, that are stored in its name.
+    pub fn deletions(self, unwanted: &[Key]) -> BTreeMap<Key, (Stored, Verdict<()>)> {
+        let own = |key| Some((key, self.stored.of_source(key, &self.scope.source)?));
+        let mut left: HashMap<&Key, &Stored> = unwanted.iter().filter_map(own).collect();
+        self.desired.pass_through.iter().for_each(|object| _ = left.remove(&object.key));
+        left.into_iter().map(|(key, stored)| (key.clone(), (stored.clone(), self.deletion(key, stored)))).collect()
     }
 
     fn deletion(self, key: &Key, stored: &Stored) -> Verdict<()> {

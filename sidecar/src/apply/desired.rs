@@ -3,8 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use capx_controller::packed::Packed;
-use capx_manifest::{Key, Object, Origin};
+use capx_manifest::{Compressed, Key, Object, Origin};
 use capx_planner::model::rollout::{Rollout, Suspect, WaveStamp};
 use capx_planner::model::seal::{Seal, content_hash};
 use capx_planner::model::version::Minor;
@@ -39,7 +38,7 @@ pub struct WantedRollout {
     pub stage: Stage,
     pub minor: Option<Minor>,
     /// `None` if it must not be written.
-    pub json: Option<Packed>,
+    pub json: Option<Compressed>,
     pub hash: String,
     /// Stands for its objects alone, which another wave's edit does not change.
     pub token: String,
@@ -80,7 +79,7 @@ impl WantedRollout {
         let manifest = rollout.to_object();
         Self {
             key: rollout.key(),
-            json: Some(Packed::alone(&manifest.0.to_string())),
+            json: Some(Compressed::alone(manifest.0.to_string())),
             hash: content_hash(&manifest),
             token: rollout.token(),
             stop: rollout.revision.clone(),

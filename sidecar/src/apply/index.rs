@@ -3,8 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use capx_controller::packed::Packer;
-use capx_manifest::{Document, Key, Origin};
+use capx_manifest::{Compressor, Document, Key, Origin};
 use capx_planner::intent::grouping::{BundleOptions, Documents, Grouping, goes_with_cluster};
 use capx_planner::intent::validate;
 use capx_planner::model::finding::Finding;
@@ -13,42 +12,34 @@ use capx_planner::model::seal::content_hash;
 use capx_source::{Cache, Update};
 
 use super::desired::{Desired, Stage, WantedObject, WantedRollout};
-use crate::source::{Compile, Mark, Outlines, Scope};
+use crate::source::{Compile, Groups, Mark, Outlines, Scope};
 
+#[derive(Default)]
 pub struct Index {
     scope: Scope,
     files: Outlines,
-    /// Of the outlines of `files`, in order. Most commits change none of them.
-    grouping: Option<(Grouping, Arc<HashSet<Key>>)>,
-    /// By the marks of their inputs.
-    rollouts: HashMap<Vec<Mark>, Arc<WantedRollout>>,
+    rollouts: Option<Groups<Arc<WantedRollout>>>,
     objects: HashMap<Mark, Arc<WantedObject>>,
-    packer: Packer,
+    /// The objects that a Cluster would take with it.
+    cluster_parts: Arc<HashSet<Key>>,
+    compressor: Compressor,
 }
 
 impl Index {
     pub fn new(scope: Scope) -> Self {
-        Self {
-            scope,
-            files: Outlines::default(),
-            grouping: None,
-            rollouts: HashMap::new(),
-            objects: HashMap::new(),
-            packer: Packer::default(),
-        }
+        Self { scope, ..Self::default() }
     }
 
     fn rebuild(&mut self, files: &Cache, update: Update, options: &BundleOptions<'_>) -> anyhow::Result<Desired> {
         let mut contents = self.files.absorb(files, update, options);
-        let (grouping, cluster_parts) = self.grouping.take().filter(|_| !contents.is_reshaped).unwrap_or_else(|| {
-            let outlines = &contents.outlines;
-            let keys = outlines.iter().map(|it| &it.key).filter(|key| goes_with_cluster(key));
-            (Grouping::of(outlines), Arc::new(keys.cloned().collect()))
-        });
-        let (parts, groups) = (&grouping.parts, 0..grouping.parts.groups.len());
-        let signatures = contents.signatures(&grouping);
+        if contents.is_reshaped {
+            let keys = contents.outlines.iter().map(|it| &it.key).filter(|key| goes_with_cluster(key));
+            self.cluster_parts = Arc::new(keys.cloned().collect());
+        }
+        let (grouping, mut known) = Groups::carry_over(self.rollouts.take(), &contents);
+        let parts = &grouping.parts;
 
-        let stale: Vec<usize> = groups.filter(|group| !self.rollouts.contains_key(&signatures[*group])).collect();
+        let stale: Vec<usize> = (0..known.len()).filter(|group| known[*group].is_none()).collect();
         let stale_objects =
             parts.pass_through.iter().copied().filter(|at| !self.objects.contains_key(&contents.marks[*at]));
         let needed: Vec<usize> = (stale.iter().flat_map(|group| grouping.inputs(*group)))
@@ -59,15 +50,12 @@ impl Index {
         let (marks, outlines) = (&contents.marks, &contents.outlines);
         let document = |at: usize| contents.document(at);
 
-        let mut known = std::mem::take(&mut self.rollouts);
         // One at a time: a whole fleet's rollouts would be held parsed a second time.
         for (group, rollout) in stale.into_iter().flat_map(|group| grouping.rollouts([group], &document, options)) {
-            known.insert(
-                signatures[group].clone(),
-                Arc::new(Self::wanted(&self.scope, &self.packer, &grouping, group, &rollout, &document)),
-            );
+            known[group] =
+                Some(Self::wanted(&self.scope, &self.compressor, &grouping, group, &rollout, &document).into());
         }
-        let rollouts: Vec<_> = signatures.iter().filter_map(|signature| known.remove_entry(signature)).collect();
+        let rollouts = Vec::from_iter(known.into_iter().flatten());
         let object = |at: &usize| {
             let wanted = self.objects.remove(&marks[*at]).unwrap_or_else(|| {
                 let Document { object, origin } = document(*at);
@@ -81,22 +69,22 @@ impl Index {
         let unselected = parts.unselected.iter().map(|index| &outlines[*index].key);
         let traces = grouping.traces(&document).into_iter();
         let desired = Desired {
-            rollouts: rollouts.iter().map(|(_, wanted)| wanted.clone()).collect(),
+            rollouts: without_namesakes(&rollouts),
             pass_through: objects.iter().map(|(_, wanted)| wanted.clone()).collect(),
             unselected: unselected.filter(|key| rollout::is_subject(key)).map(rollout::key_for).collect(),
             slips: grouping.slips(&document).iter().map(Finding::to_string).collect(),
             traces: traces.map(|(cluster, slip)| (rollout::key_for(&cluster), slip.to_string())).collect(),
-            parts: cluster_parts.clone(),
+            parts: self.cluster_parts.clone(),
             foreign_files: contents.foreign_files().map(ToString::to_string).collect(),
         };
-        (self.rollouts, self.objects) = (rollouts.into_iter().collect(), objects.into_iter().collect());
-        self.grouping = Some((grouping, cluster_parts));
+        self.objects = objects.into_iter().collect();
+        self.rollouts = Some(Groups::new(grouping, contents, rollouts));
         Ok(desired)
     }
 
     fn wanted(
         scope: &Scope,
-        packer: &Packer,
+        compressor: &Compressor,
         grouping: &Grouping,
         group: usize,
         rollout: &Rollout,
@@ -115,7 +103,7 @@ impl Index {
             origin: subject.origin.without_text(),
             stage: if rollout.is_of_cluster() { Stage::Wave(rollout.wave()) } else { Stage::Classes },
             minor: rollout.minor(),
-            json: obstacle.is_none().then(|| packer.pack(&manifest.0.to_string())),
+            json: obstacle.is_none().then(|| compressor.compress(manifest.0.to_string())),
             hash: content_hash(&manifest),
             token: rollout.token(),
             stop: None,
@@ -123,6 +111,20 @@ impl Index {
             problems: findings.map(|finding| finding.to_string()).chain(obstacle).collect(),
         }
     }
+}
+
+/// The rollouts of a Cluster `a.class` and a ClusterClass `a` would overwrite each other, so neither is written.
+fn without_namesakes(rollouts: &[Arc<WantedRollout>]) -> Vec<Arc<WantedRollout>> {
+    let named_as_classes = rollouts.iter().filter(|it| it.key.name.ends_with(rollout::CLASS_SUFFIX));
+    let (classes, clusters): (Vec<_>, Vec<_>) = named_as_classes.partition(|it| it.stage == Stage::Classes);
+    let mut distinct = rollouts.to_vec();
+    for cluster in clusters.into_iter().filter(|cluster| classes.iter().any(|class| class.key == cluster.key)) {
+        let WantedRollout { origin, key, .. } = &**cluster;
+        let problem = format!("{origin}: this Cluster and a ClusterClass both need {key}. Rename the ClusterClass.");
+        distinct.retain(|it| it.key != *key);
+        distinct.push(Arc::new(WantedRollout { json: None, problems: vec![problem], ..WantedRollout::clone(cluster) }));
+    }
+    distinct
 }
 
 pub fn outside_namespace(origin: &Origin, key: &Key, only: &str) -> String {
@@ -141,6 +143,7 @@ impl Compile for Index {
 mod tests {
     use std::collections::BTreeMap;
 
+    use capx_manifest::read;
     use capx_planner::intent::bundle::bundle;
     use capx_source::{Archive, Options};
 
@@ -160,13 +163,16 @@ mod tests {
         format!("{API}\nkind: MachineDeployment\nmetadata: {{name: pool}}\nspec: {{clusterName: {cluster}}}\n")
     }
 
-    /// Also checks the result against a reading from nothing.
-    fn commit(index: &mut Index, cache: &mut Cache, files: &BTreeMap<&str, String>) -> Desired {
+    fn compile(index: &mut Index, cache: &mut Cache, files: &BTreeMap<&str, String>) -> Desired {
         let listing = Archive::pack(files).unwrap().unpack("r").unwrap().list(".", &Options::default()).unwrap();
         let update = cache.update(&listing).unwrap();
-        let desired = index.compile(cache, update).unwrap();
+        index.compile(cache, update).unwrap()
+    }
 
-        let documents = listing.read().unwrap().into_documents();
+    /// Also checks the result against a reading from nothing.
+    fn commit(index: &mut Index, cache: &mut Cache, files: &BTreeMap<&str, String>) -> Desired {
+        let desired = compile(index, cache, files);
+        let documents = Vec::from_iter(files.iter().flat_map(|(path, text)| read(path, text.as_bytes()).unwrap()));
         let whole = index.scope.with_options(|options| bundle(&documents, &options));
         let expected: BTreeMap<_, _> =
             whole.rollouts.iter().map(|it| (it.key(), content_hash(&it.to_object()))).collect();
@@ -193,7 +199,8 @@ mod tests {
             ("pool.yaml", Some(pool("b")), vec!["a", "b"]),
             // Its pool is left without a Cluster, and could be any other's.
             ("b.yaml", None, vec!["a", "c"]),
-            ("class.yaml", None, vec!["c"]),
+            // Whose that pool may be is judged again whenever an object comes or goes.
+            ("class.yaml", None, vec!["a", "c"]),
         ];
         for (path, content, expected) in edits {
             match content {
@@ -205,6 +212,25 @@ mod tests {
             assert_eq!(rebuilt.map(|it| it.key.name.as_str()).collect::<Vec<_>>(), expected, "{path}");
             before = after;
         }
+    }
+
+    #[test]
+    fn a_slip_is_judged_again_when_another_cluster_arrives() {
+        let (mut index, mut cache) = (Index::new(Scope::default()), Cache::default());
+        let mut files = BTreeMap::from([("a.yaml", cluster("a", "{}")), ("pool.yaml", pool("stagign"))]);
+        let advice = |desired: Desired| desired.rollouts[0].manifest().unwrap().0.to_string();
+        assert!(advice(commit(&mut index, &mut cache, &files)).contains("no Cluster of these files holds it"));
+        files.insert("staging.yaml", cluster("staging", "{}"));
+        assert!(advice(commit(&mut index, &mut cache, &files)).contains("seems to belong to Cluster staging"));
+    }
+
+    #[test]
+    fn a_cluster_and_a_class_that_need_the_same_rollout_are_reported_and_not_written() {
+        let files = BTreeMap::from([("a.yaml", cluster("shared.class", "{}")), ("class.yaml", class("one"))]);
+        let desired = compile(&mut Index::new(Scope::default()), &mut Cache::default(), &files);
+        let [only] = &desired.rollouts[..] else { panic!("one rollout stands for both") };
+        assert!(only.json.is_none());
+        assert!(only.problems[0].starts_with("a.yaml:1: this Cluster and a ClusterClass both need"));
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Delivering a source by applying it: pass-through objects, classes, clusters wave by wave, and last deletions.
 
+mod agenda;
 mod attribution;
 mod blame;
 mod changes;
@@ -14,13 +15,14 @@ mod stored;
 mod upgrades;
 mod writes;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use capx_controller::backoff::Backoff;
 use capx_controller::engine::Options;
 use capx_controller::{Api, Error};
 use capx_manifest::Key;
+use capx_planner::model::rollout::{GROUP, KIND};
 use capx_source::Revision;
 use futures::{StreamExt, stream};
 use tokio::sync::{Notify, watch};
@@ -28,10 +30,11 @@ use tokio::time::Instant;
 
 use crate::record::{Recorder, Synced};
 use crate::source::{Reading, Scope};
+use agenda::Agenda;
 use attribution::Attributions;
 pub use attribution::Clones;
 use changes::{Comparison, Matched, Write};
-use desired::{Desired, Stage, WantedRollout};
+use desired::{Desired, Stage};
 pub use history::History;
 pub use index::Index;
 use objects::Objects;
@@ -51,6 +54,7 @@ pub struct Applier {
     poke: Arc<Notify>,
     rivalry: Rivalry,
     store: Arc<Store>,
+    agenda: Agenda,
     objects: Objects,
     upgrades: Upgrades,
     attributions: Attributions,
@@ -69,8 +73,11 @@ impl Applier {
         poke: Arc<Notify>,
         clones: Option<Clones>,
     ) -> Self {
+        let mut agenda = Agenda::default();
+        agenda.open(recorder.rollouts().iter().filter_map(|name| recorded_key(name)));
         Self {
             api,
+            agenda,
             scope,
             concurrency: options.concurrency,
             observe: options.observe,
@@ -155,33 +162,20 @@ impl Applier {
         };
         let routed = self.upgrades.route(&self.api, &self.store, revision, desired).await;
         let desired = routed.as_ref().unwrap_or(desired);
-        self.attributions.update(revision, desired, &self.store).await;
+        self.agenda.follow(desired);
+        self.attributions.update(revision, &self.agenda, &self.store).await;
+        self.agenda.open(self.store.take_changed());
         problems.extend(self.upgrades.retries.problems());
         problems.extend(desired.rollouts.iter().flat_map(|it| &it.problems).chain(&desired.slips).cloned());
-        let in_source: HashSet<&Key> = desired.rollouts.iter().map(|it| &it.key).collect();
-        self.matched.retain(|key, _| in_source.contains(key));
-        let mut stages: BTreeMap<Stage, Vec<&Arc<WantedRollout>>> = BTreeMap::new();
-        desired.rollouts.iter().for_each(|wanted| stages.entry(wanted.stage).or_default().push(wanted));
+        let unwanted = Vec::from_iter(self.agenda.unwanted().cloned());
+        unwanted.iter().for_each(|key| _ = self.matched.remove(key));
 
         let mut pass = Pass::new(problems);
         let deletions = {
             let stored = self.store.rollouts();
-            pass.deletions(Comparison { desired, stored: stored.as_ref()?, scope: &self.scope, as_of })
+            pass.deletions(Comparison { desired, stored: stored.as_ref()?, scope: &self.scope, as_of }, &unwanted)
         };
-        for (stage, rollouts) in stages {
-            let writes = {
-                let stored = self.store.rollouts();
-                let comparison = Comparison { desired, stored: stored.as_ref()?, scope: &self.scope, as_of };
-                pass.writes(comparison, stage, &rollouts, &mut self.matched)
-            };
-            if pass.needs_fetch || pass.is_held {
-                continue;
-            }
-            self.write_stage(&writes).await;
-            for key in writes.iter().map(|write| &write.wanted.key) {
-                self.retries.get(key).inspect(|retry| pass.note_failure(key, stage, retry.is_transient));
-            }
-        }
+        self.write_stages(&mut pass, desired, as_of).await?;
         if pass.needs_fetch {
             self.poke.notify_one();
             return None;
@@ -190,10 +184,8 @@ impl Applier {
             self.delete(&deletions, revision, desired).await;
         }
         self.retries.retain(|key| pass.pending.contains(key));
+        self.conclude(&pass, &unwanted, desired);
 
-        let was_written = |key: &&Key| self.matched.contains_key(key) || self.written.contains(&record_name(key));
-        let kept = in_source.into_iter().chain(&desired.unselected).chain(&pass.spared);
-        self.written = kept.filter(was_written).map(record_name).collect();
         let retries = [&self.retries, &self.objects.retries, &self.upgrades.retries];
         Some(Synced {
             problems: pass.problems.into_iter().chain(self.retries.problems()).collect(),
@@ -203,6 +195,45 @@ impl Applier {
             published: false,
             ancestors: self.attributions.ancestors.clone(),
         })
+    }
+
+    async fn write_stages(&mut self, pass: &mut Pass, desired: &Desired, as_of: Option<Instant>) -> Option<()> {
+        let mut stages = self.agenda.stages(None);
+        while let Some((stage, rollouts)) = stages.pop_first() {
+            let writes = {
+                let stored = self.store.rollouts();
+                let comparison = Comparison { desired, stored: stored.as_ref()?, scope: &self.scope, as_of };
+                pass.writes(comparison, stage, &rollouts, &mut self.matched)
+            };
+            // Even a rollout that is up to date must wait for a cluster that the controller cannot see.
+            if pass.absent.map(Stage::Wave) == Some(stage) {
+                self.agenda.open_after(stage);
+                stages = self.agenda.stages(Some(stage));
+            }
+            if pass.needs_fetch || pass.is_held {
+                continue;
+            }
+            self.write_stage(&writes).await;
+            for key in writes.iter().map(|write| &write.wanted.key) {
+                self.retries.get(key).inspect(|retry| pass.note_failure(key, stage, retry.is_transient));
+            }
+        }
+        Some(())
+    }
+
+    /// Brings `written` up to date, and closes the keys that need no further look.
+    fn conclude(&mut self, pass: &Pass, unwanted: &[Key], desired: &Desired) {
+        let due = self.agenda.due().map(|it| &it.key);
+        self.written.extend(due.filter(|key| self.matched.contains_key(key)).map(record_name));
+        pass.settled.iter().for_each(|key| self.agenda.close(key));
+
+        let (stored, spared) = (self.store.rollouts(), HashSet::<&Key>::from_iter(&pass.spared));
+        for key in unwanted.iter().filter(|key| !desired.unselected.contains(key) && !spared.contains(key)) {
+            self.written.remove(&record_name(key));
+            if stored.as_ref().is_some_and(|stored| stored.of_source(key, &self.scope.source).is_none()) {
+                self.agenda.close(key);
+            }
+        }
     }
 
     async fn write_stage(&mut self, stage: &[Write]) {
@@ -273,6 +304,10 @@ async fn answer_claims(api: &Api, store: &Store, scope: &Scope) {
 
 fn record_name(key: &Key) -> String {
     format!("{}/{}", key.namespace, key.name)
+}
+
+fn recorded_key(name: &str) -> Option<Key> {
+    name.split_once('/').map(|(namespace, name)| Key::new(GROUP, KIND, namespace, name))
 }
 
 fn is_transient(error: &Error) -> bool {

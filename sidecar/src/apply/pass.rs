@@ -18,13 +18,15 @@ pub struct Pass {
     pub spared: Vec<Key>,
     /// Those that do not get this commit.
     pub undelivered: Vec<Key>,
+    /// Those that are as the source wants them, whatever becomes of the others.
+    pub settled: Vec<Key>,
     pub needs_fetch: bool,
     /// Whether a write may still succeed. The controller orders waves by what it sees, so none may get ahead of it.
     pub is_held: bool,
     /// The first wave in which some cluster does not get this commit.
     pub unwritten: Option<i64>,
     /// The first wave in which such a cluster has no ClusterRollout at all, so that the controller cannot see it.
-    absent: Option<i64>,
+    pub absent: Option<i64>,
 }
 
 impl Pass {
@@ -32,9 +34,9 @@ impl Pass {
         Self { problems, ..Self::default() }
     }
 
-    pub fn deletions(&mut self, comparison: Comparison<'_>) -> Vec<(Key, Stored)> {
+    pub fn deletions(&mut self, comparison: Comparison<'_>, unwanted: &[Key]) -> Vec<(Key, Stored)> {
         let mut deletions = Vec::new();
-        for (key, (stored, verdict)) in comparison.deletions() {
+        for (key, (stored, verdict)) in comparison.deletions(unwanted) {
             if matches!(verdict, Verdict::Keep) {
                 self.problems.push(format!(
                     "{key} no longer matches --selector, and stays as it was last written. Select it again, or run `kubectl capx release`."
@@ -52,15 +54,18 @@ impl Pass {
         &mut self,
         comparison: Comparison<'_>,
         stage: Stage,
-        rollouts: &[&Arc<WantedRollout>],
+        rollouts: &[Arc<WantedRollout>],
         matched: &mut HashMap<Key, Matched>,
     ) -> Vec<Write> {
         let unwritten = self.unwritten.filter(|wave| Stage::Wave(*wave) < stage);
         let absent = self.absent.filter(|wave| Stage::Wave(*wave) < stage);
-        let decide = |wanted: &&Arc<WantedRollout>| {
+        let decide = |wanted: &Arc<WantedRollout>| {
             let verdict = comparison.write(wanted, unwritten, absent.is_some(), matched);
             if matches!(verdict, Verdict::Blocked(_)) && !comparison.stored.present.contains_key(&wanted.key) {
                 self.absent = self.absent.or(stage.wave());
+            }
+            if matches!(verdict, Verdict::Keep) && unwritten.is_none() {
+                self.settled.push(wanted.key.clone());
             }
             self.take(&wanted.key, stage.wave(), verdict)
         };

@@ -46,6 +46,9 @@ impl Rivalry {
     pub fn next(&self, stored: &Rollouts, scope: &Scope, now: Instant) -> (Self, Option<Key>) {
         let is_gone = |origin: &String| matches!(self, Self::Gone { origin: gone } if gone == origin);
         let foreign = || sealed(stored, scope).filter(|(.., origin)| **origin != scope.origin);
+        if foreign().next().is_none() {
+            return (Self::None, None);
+        }
         // Of two that began at once, and sealed some rollouts each, the one that has the first rollout goes on.
         let is_first = sealed(stored, scope).min_by_key(|(key, ..)| *key).is_none_or(|it| *it.2 == scope.origin);
         let rival = foreign().filter(|(.., origin)| !is_first && !is_gone(origin)).min_by_key(|(key, ..)| *key);

@@ -1,6 +1,6 @@
 //! The ClusterRollouts in the cluster, each reduced to what tells whether it matches the source.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Mutex, MutexGuard};
 
 use capx_controller::Resource;
@@ -92,6 +92,15 @@ pub struct Rollouts {
     pub present: HashMap<Key, Stored>,
     /// What each name held when it was last deleted.
     pub deleted: HashMap<Key, Stored>,
+    /// Those that have changed since [`Store::take_changed`] was last called.
+    changed: HashSet<Key>,
+}
+
+impl Rollouts {
+    /// The one that is stored in this source's name, unless it is going.
+    pub fn of_source(&self, key: &Key, source: &str) -> Option<&Stored> {
+        self.present.get(key).filter(|it| it.source == source && !it.is_deleting)
+    }
 }
 
 /// Told by the watch and by the answers to requests, of which either can be behind the other.
@@ -109,6 +118,10 @@ impl Store {
         lock(&self.rollouts)
     }
 
+    pub fn take_changed(&self) -> HashSet<Key> {
+        self.rollouts().as_mut().map(|it| std::mem::take(&mut it.changed)).unwrap_or_default()
+    }
+
     pub fn learn_written(&self, key: &Key, written: Stored) {
         self.replace(key, written, |known, written| {
             written.generation > known.generation
@@ -124,30 +137,33 @@ impl Store {
     /// Gives whether it was news.
     fn replace(&self, key: &Key, stored: Stored, is_later: impl Fn(&Stored, &Stored) -> bool) -> bool {
         let mut rollouts = self.rollouts();
-        let Some(Rollouts { present, deleted }) = rollouts.as_mut() else { return false };
+        let Some(Rollouts { present, deleted, changed }) = rollouts.as_mut() else { return false };
         let stored = stored.succeeding(present.get(key));
         let is_news = deleted.get(key).is_none_or(|gone| gone.uid != stored.uid)
             && present.get(key).is_none_or(|known| known.uid != stored.uid || is_later(known, &stored));
         if is_news {
             present.insert(key.clone(), stored);
+            changed.insert(key.clone());
         }
         is_news
     }
 
     pub fn forget(&self, key: &Key, last: Stored) {
-        if let Some(Rollouts { present, deleted }) = self.rollouts().as_mut() {
+        if let Some(Rollouts { present, deleted, changed }) = self.rollouts().as_mut() {
             let last = last.succeeding(present.get(key));
             if present.get(key).is_some_and(|known| known.uid == last.uid) {
                 present.remove(key);
             }
             deleted.insert(key.clone(), last);
+            changed.insert(key.clone());
         }
     }
 
     /// Why a rollout went while no one watched is not known, so it counts as having left the source.
     fn relist(&self, listed: HashMap<Key, Stored>) {
         let mut rollouts = self.rollouts();
-        let Rollouts { present, deleted } = rollouts.get_or_insert_default();
+        let Rollouts { present, deleted, changed } = rollouts.get_or_insert_default();
+        changed.extend(present.keys().chain(listed.keys()).cloned());
         let mut before = std::mem::take(present);
         present.extend(listed.into_iter().map(|(key, it)| (key.clone(), it.succeeding(before.remove(&key).as_ref()))));
         self.claimed.notify_one();
@@ -261,5 +277,23 @@ mod tests {
         store.forget(&key, at(2));
         store.learn_written(&key, at(3));
         assert_eq!(known(), None);
+    }
+
+    #[test]
+    fn each_kind_of_change_is_told_once() {
+        let (store, [one, two]) = (Store::default(), ["one", "two"].map(|name| Key::default().named(name)));
+        let at = |generation| Stored { uid: "uid".into(), generation, ..Stored::default() };
+        let told = |keys: &[&Key]| assert_eq!(store.take_changed(), keys.iter().copied().cloned().collect());
+
+        store.relist([(one.clone(), at(1))].into());
+        told(&[&one]);
+        store.learn_watched(&one, at(1));
+        told(&[]);
+        store.learn_watched(&one, at(2));
+        told(&[&one]);
+        store.relist([(two.clone(), at(1))].into());
+        told(&[&one, &two]);
+        store.forget(&two, at(1));
+        told(&[&two]);
     }
 }

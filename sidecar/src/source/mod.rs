@@ -1,6 +1,7 @@
 //! Following a source: each revision is read whole, or not at all.
 
 mod follower;
+mod groups;
 mod origin;
 mod outlines;
 mod reader;
@@ -16,6 +17,7 @@ use tokio::time::Instant;
 
 use crate::args::Args;
 pub use follower::Follower;
+pub use groups::Groups;
 pub use origin::{FluxSource, Origin};
 pub use outlines::{Contents, Mark, Outlines};
 

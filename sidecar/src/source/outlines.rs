@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::ensure;
 use capx_manifest::{Document, SkipReason};
-use capx_planner::intent::grouping::{BundleOptions, Grouping};
+use capx_planner::intent::grouping::BundleOptions;
 use capx_planner::intent::partition::Outline;
 use capx_source::{Cache, Update};
 
@@ -38,8 +38,13 @@ pub struct Contents<'a> {
 
 impl Outlines {
     pub fn absorb<'a>(&'a mut self, files: &'a Cache, update: Update, options: &BundleOptions<'_>) -> Contents<'a> {
-        let present: HashSet<&Arc<str>> = files.paths().collect();
-        let mut is_reshaped = self.files.extract_if(.., |path, _| !present.contains(path)).count() > 0;
+        // Both are in the order of their paths. After a failure, `update` does not know what is held here.
+        let mut present = files.paths().peekable();
+        let mut is_present = |path: &Arc<str>| {
+            while present.next_if(|other| *other < path).is_some() {}
+            present.peek() == Some(&path)
+        };
+        let mut is_reshaped = self.files.extract_if(.., |path, _| !is_present(path)).count() > 0;
         let mut parsed = HashMap::new();
         for file in update.changed {
             file.skipped.iter().for_each(|it| tracing::info!(file = %it.origin, "skipped: {}", it.reason));
@@ -58,13 +63,6 @@ impl Outlines {
 }
 
 impl Contents<'_> {
-    /// For each group, the marks of all that its rollout is made from.
-    pub fn signatures(&self, grouping: &Grouping) -> Vec<Vec<Mark>> {
-        (0..grouping.parts.groups.len())
-            .map(|group| grouping.inputs(group).map(|at| self.marks[at]).collect())
-            .collect()
-    }
-
     /// Parses the files of these documents, unless that is done.
     pub fn load(&mut self, positions: impl IntoIterator<Item = usize>) -> anyhow::Result<()> {
         let serials = positions.into_iter().map(|at| self.marks[at].0);

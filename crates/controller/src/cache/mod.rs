@@ -11,7 +11,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::Duration;
 
-use capx_manifest::{Key, Object};
+use capx_manifest::{Compressed, Key, Object};
 use capx_planner::model::observed::Selector;
 use futures::future::try_join_all;
 use tokio::sync::watch::Sender;
@@ -22,7 +22,6 @@ pub use entry::{Entry, Interest};
 use store::Store;
 pub use view::View;
 
-use crate::packed::Packed;
 use crate::{Api, Catalog, Error, Filter, Resource};
 
 /// How long a plan waits for a kind's first list before it reports the failure.
@@ -205,6 +204,6 @@ impl Cache {
 }
 
 /// An object that is nested too deeply to be read again reads as empty.
-fn parse(json: &Packed) -> Object {
+fn parse(json: &Compressed) -> Object {
     json.parse().unwrap_or_default()
 }

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
+use capx_manifest::{Compressed, Compressor};
 use capx_planner::model::observed::Selector;
 use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
 use super::Entry;
 use crate::Error;
-use crate::packed::{Packed, Packer};
 
 /// Enough to outlast the answer to any request that was under way when an object went.
 const TOMBSTONES: usize = 256;
@@ -26,7 +26,7 @@ fn name_of(namespace: &str, name: &str) -> String {
 struct Held {
     version: u64,
     set: Option<Arc<Selector>>,
-    json: Packed,
+    json: Compressed,
 }
 
 impl Held {
@@ -41,7 +41,7 @@ impl Held {
 pub struct Store {
     objects: BTreeMap<Name, Held>,
     sets: HashMap<Arc<Selector>, BTreeSet<Name>>,
-    packer: Packer,
+    compressor: Compressor,
     /// Objects that went lately, so that a late answer to a write does not bring one back for good.
     gone: VecDeque<(String, u64)>,
     pub is_loaded: bool,
@@ -57,11 +57,11 @@ impl Store {
         Self { _watch: Some(watch), ..Self::default() }
     }
 
-    pub fn get(&self, namespace: &str, name: &str) -> Option<&Packed> {
+    pub fn get(&self, namespace: &str, name: &str) -> Option<&Compressed> {
         self.objects.get(&*name_of(namespace, name)).map(|held| &held.json)
     }
 
-    pub fn select(&self, selector: &Selector) -> Vec<Packed> {
+    pub fn select(&self, selector: &Selector) -> Vec<Compressed> {
         let json = |held: &Held| held.json.clone();
         match selector {
             Selector::All => self.objects.values().map(json).collect(),
@@ -79,14 +79,15 @@ impl Store {
     /// Never goes back: the watch delivers older states of an object after capx has learnt its own write.
     pub fn put(&mut self, entry: Entry, tell: impl FnOnce(Option<&Entry>, Option<&Entry>)) {
         let name = name_of(&entry.namespace, &entry.name);
-        let old = self.objects.get(&*name).map(|held| held.entry(&name));
-        let is_stale = match &old {
-            Some(old) => old.version > entry.version || old.json == entry.json,
+        let held = self.objects.get(&*name);
+        let is_late = match held {
+            Some(held) => held.version > entry.version,
             None => {
                 entry.version > 0 && self.gone.iter().any(|(gone, version)| *gone == name && *version >= entry.version)
             }
         };
-        if !is_stale {
+        let old = held.filter(|_| !is_late).map(|held| held.entry(&name));
+        if !is_late && old.as_ref().is_none_or(|old| old.json != entry.json) {
             self.remove(&name);
             tell(old.as_ref(), Some(&entry));
             self.insert(name.into(), entry);
@@ -126,7 +127,7 @@ impl Store {
             members.or_default().insert(name.clone());
             shared
         });
-        self.objects.insert(name, Held { version, set, json: self.packer.pack(&json) });
+        self.objects.insert(name, Held { version, set, json: self.compressor.compress(&json) });
     }
 
     fn remove(&mut self, name: &str) -> Option<Held> {

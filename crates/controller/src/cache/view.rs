@@ -4,13 +4,12 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use capx_manifest::{Key, Object};
+use capx_manifest::{Compressed, Key, Object};
 use capx_planner::model::observed::{DryRun, Observed, Preview, Selector};
 
 use super::store::Store;
 use super::{Cache, Interest, parse};
 use crate::dry_runs::Answers;
-use crate::packed::Packed;
 use crate::{Catalog, Resource};
 
 /// Within one rollout's plan every read of an object gives the same state. A pass over a fleet would keep too much.
@@ -69,7 +68,7 @@ impl<'a> View<'a> {
         }
     }
 
-    fn entries(&self, group: &str, kind: &str, selector: &Selector) -> Vec<Packed> {
+    fn entries(&self, group: &str, kind: &str, selector: &Selector) -> Vec<Compressed> {
         (self.subscribe)(Interest::set(group, kind, selector));
         self.resource(group, kind, None)
             .map(|resource| self.with_store(resource, |store| store.select(selector)))

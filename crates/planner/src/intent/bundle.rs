@@ -5,9 +5,8 @@ use std::collections::BTreeMap;
 use capx_manifest::{Document, digest};
 use serde_json::json;
 
-use super::grouping::{BundleOptions, without_copies};
+use super::grouping::BundleOptions;
 use super::layout::Layout;
-use super::validate;
 use crate::model::finding::Finding;
 use crate::model::rollout::{Rollout, WaveStamp};
 
@@ -24,14 +23,13 @@ pub struct Bundle {
 
 pub fn bundle(documents: &[Document], options: &BundleOptions<'_>) -> Bundle {
     let layout = Layout::selected(documents, options);
-    let (groups, pass_through) =
-        (0..layout.parts.groups.len(), without_copies(layout.pick(&layout.parts.pass_through)));
-    let mut findings = validate::duplicates(&pass_through, layout.namespace);
-    findings.extend(groups.clone().flat_map(|group| layout.members(group).findings()).chain(layout.slips()));
+    let distinct = |positions: &[usize]| layout.pick(&layout.distinct(positions)).into_iter().cloned().collect();
+    let mut findings = layout.loose_duplicates();
+    findings.extend(layout.groups().flat_map(|group| layout.members(group).findings()).chain(layout.slips()));
     Bundle {
-        rollouts: layout.rollouts(groups, options).into_iter().map(|(_, rollout)| rollout).collect(),
-        pass_through: pass_through.into_iter().cloned().collect(),
-        unselected: without_copies(layout.pick(&layout.parts.unselected)).into_iter().cloned().collect(),
+        rollouts: layout.rollouts(layout.groups(), options).into_iter().map(|(_, rollout)| rollout).collect(),
+        pass_through: distinct(&layout.parts.pass_through),
+        unselected: distinct(&layout.parts.unselected),
         findings: in_order(findings),
     }
 }

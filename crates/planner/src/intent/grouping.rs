@@ -87,6 +87,11 @@ impl Grouping {
         self.suspected.get(&group).into_iter().flatten().map(|slip| &self.slips[*slip])
     }
 
+    /// Whether some object outside a group may belong to it.
+    pub fn has_slips(&self, group: usize) -> bool {
+        self.suspected.contains_key(&group)
+    }
+
     /// The positions of all the documents that a group's rollout is made from.
     pub fn inputs(&self, group: usize) -> impl Iterator<Item = usize> {
         let own = &self.parts.groups[group];
@@ -199,16 +204,6 @@ impl Grouping {
 
 fn is_copy(left: &Document, right: &Document) -> bool {
     left.object.name() == right.object.name() && left.object == right.object
-}
-
-/// Without the later ones of equal copies, which an engine would refuse.
-pub fn without_copies(mut documents: Vec<&Document>) -> Vec<&Document> {
-    let mut first: HashMap<Key, &Document> = HashMap::new();
-    documents.retain(|document| {
-        let earlier = *first.entry(document.object.key()).or_insert(document);
-        std::ptr::eq(earlier, *document) || !is_copy(earlier, document)
-    });
-    documents
 }
 
 /// Whether an object is one that a Cluster takes with it. While a source still has one, that Cluster is not deleted.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::OnceLock;
 
-use capx_manifest::{Document, DocumentRef, Key, Object, Origin};
+use capx_manifest::{Document, DocumentRef, Key, Object, Origin, Repeats};
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
@@ -78,6 +78,12 @@ impl<'a> Layout<'a> {
 
     pub fn pick(&self, indices: &[usize]) -> Vec<&'a Document> {
         indices.iter().map(|at| self.documents[*at].open()).collect()
+    }
+
+    /// Without the later ones of equal documents.
+    pub(crate) fn distinct(&self, positions: &[usize]) -> Vec<usize> {
+        let mut repeats = Repeats::default();
+        positions.iter().copied().filter(|at| repeats.is_new(self.documents[*at])).collect()
     }
 
     /// The key of a group's Cluster or ClusterClass.

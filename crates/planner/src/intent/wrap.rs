@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::bundle::{WaveStamps, in_order};
-use super::grouping::{BundleOptions, without_copies};
+use super::grouping::BundleOptions;
 use super::layout::Layout;
 use super::validate;
 use crate::model::finding::{Code, Finding};
@@ -80,11 +80,9 @@ impl<'a> Wrapping<'a> {
         options: &WrapOptions<'a>,
     ) -> Result<Self, Vec<Finding>> {
         let layout = Layout::selected(documents, &options.bundle);
-        let loose = Vec::from_iter(layout.parts.pass_through.iter().map(|at| layout.documents[*at].unpack()));
-        let distinct = without_copies(loose.iter().map(|it| &**it).collect());
-        let mut findings = validate::duplicates(&distinct, layout.namespace);
-        let mut pass_through = Vec::from_iter(distinct.into_iter().map(|it| it.object.clone()));
-        drop(loose);
+        let mut findings = layout.loose_duplicates();
+        let loose = layout.distinct(&layout.parts.pass_through).into_iter();
+        let mut pass_through = Vec::from_iter(loose.map(|at| layout.documents[at].unpack().into_owned().object));
 
         let credentials: HashSet<&str> = pass_through.iter().filter_map(credential_name).collect();
         let summarize = |group: usize| Summary::of(&layout, group, &options.bundle, &credentials);
@@ -109,7 +107,7 @@ impl<'a> Wrapping<'a> {
             options: options.clone(),
             pass_through,
             order: summaries.iter().map(|it| it.group).collect(),
-            unselected: unselected(&layout),
+            unselected: layout.distinct(&layout.parts.unselected),
             stamps: stamps(&layout, &summaries, &options.bundle),
             sync_waves,
             layout,
@@ -181,15 +179,6 @@ fn stamps(layout: &Layout<'_>, summaries: &[Summary], options: &BundleOptions<'_
     let tokens: Vec<(i64, Option<String>)> =
         summaries.par_iter().filter_map(|it| Some((it.wave?, token(it)))).collect();
     WaveStamps::of(tokens, Option::unwrap_or_default)
-}
-
-/// Without the later ones of equal copies.
-fn unselected(layout: &Layout<'_>) -> Vec<usize> {
-    let is_copy = |at: usize| {
-        let first = layout.position(layout.key(at)).filter(|first| *first != at);
-        first.is_some_and(|first| layout.documents[first].equals(layout.documents[at]))
-    };
-    layout.parts.unselected.iter().copied().filter(|at| !is_copy(*at)).collect()
 }
 
 /// An engine decrypts only at an object's top level, so the ciphertext would reach the machines.

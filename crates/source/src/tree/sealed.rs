@@ -142,17 +142,17 @@ impl SealedTree {
         }
         let Store::Git { repository, root, damaged } = &self.store else { return Ok(Arc::default()) };
         let id = self.entry(path)?.map_or(*root, |(_, id)| id);
-        let mut directory = Directory::new();
+        let mut entries = Vec::new();
         let repository = lock(repository);
         for entry in &repository.find_tree(id).map_err(|error| report_damage(&repository, damaged, path, error))? {
             let name = PathBuf::from(String::from_utf8_lossy(entry.name_bytes()).into_owned());
             if !stays_inside(&name) || name.file_name() != Some(name.as_os_str()) {
                 return Err(Error::Escapes { path: path.join(name) });
             }
-            directory.insert(name.into(), (kind_of(entry.filemode()), entry.id()));
+            entries.push((name.into(), (kind_of(entry.filemode()), entry.id())));
         }
         drop(repository);
-        let directory = Arc::new(directory);
+        let directory = Arc::new(Directory::from_iter(entries));
         lock(&self.directories).insert(path.into(), directory.clone());
         Ok(directory)
     }

@@ -8,9 +8,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::ensure;
-use capx_manifest::{Document, Key, Object};
+use capx_manifest::{Document, Key, Object, Repeats};
 use capx_planner::intent::bundle::WaveStamps;
-use capx_planner::intent::grouping::{BundleOptions, Grouping, without_copies};
+use capx_planner::intent::grouping::{BundleOptions, Grouping};
 use capx_planner::intent::validate;
 use capx_planner::intent::wrap::{encrypted_members, foundations};
 use capx_planner::model::finding::Finding;
@@ -19,7 +19,7 @@ use capx_planner::model::rollout::{MAX_BYTES, Rollout};
 use capx_source::{Cache, Update};
 
 use super::inventory::{Entry, Inventory};
-use crate::source::{Contents, Mark, Outlines};
+use crate::source::{Contents, Groups, Mark, Outlines};
 use parts::{PlainPart, RolloutPart, Stamping};
 
 /// Few, so that a fleet is not held parsed a second time, but enough to share the hashing of their class.
@@ -42,9 +42,7 @@ pub struct Rewrapper {
 
 #[derive(Default)]
 struct Kept {
-    grouping: Grouping,
-    /// By the marks of their inputs.
-    rollouts: HashMap<Vec<Mark>, RolloutPart>,
+    rollouts: Option<Groups<RolloutPart>>,
     plain: HashMap<Mark, PlainPart>,
     /// What `inventory` was made from. Most commits change none of them.
     entries: Vec<Arc<Entry>>,
@@ -57,16 +55,9 @@ impl Rewrapper {
         let mut contents = self.outlines.absorb(files, update, options);
         let is_reshaped = contents.is_reshaped || self.kept.is_none();
         let mut kept = self.kept.take().unwrap_or_default();
-        if is_reshaped {
-            kept.grouping = Grouping::of(&contents.outlines);
-            // What a slip is taken for depends on the other clusters.
-            kept.rollouts.retain(|_, part| !part.has_suspects);
-        }
-        let grouping = kept.grouping;
-        let signatures = contents.signatures(&grouping);
+        let (grouping, known) = Groups::carry_over(kept.rollouts, &contents);
         let mut work = Work { contents: &mut contents, grouping: &grouping, options };
 
-        let known = signatures.iter().map(|signature| kept.rollouts.remove(signature)).collect();
         let rollouts = work.rollouts(known, is_reshaped)?;
         let pass_through = work.plain(&grouping.parts.pass_through, &mut kept.plain)?;
         let unselected = work.plain(&grouping.parts.unselected, &mut kept.plain)?;
@@ -83,8 +74,8 @@ impl Rewrapper {
 
         let marks = grouping.parts.pass_through.iter().chain(&grouping.parts.unselected).map(|at| contents.marks[*at]);
         let plain = marks.zip(pass_through.into_iter().chain(unselected)).collect();
-        let rollouts = signatures.into_iter().zip(rollouts).collect();
-        self.kept = Some(Kept { grouping, rollouts, plain, entries, inventory });
+        let rollouts = Some(Groups::new(grouping, contents, rollouts));
+        self.kept = Some(Kept { rollouts, plain, entries, inventory });
         Ok(manifests)
     }
 }
@@ -115,8 +106,8 @@ impl Work<'_, '_> {
         ensure!(parts.len() == grouping.parts.groups.len(), "a ClusterRollout could not be made");
 
         // The last call found no threat, and one needs a new slip or an edit of a cluster that has one.
-        if is_reshaped || stale.iter().any(|group| parts[*group].has_suspects) {
-            let suspected = (0..parts.len()).filter(|group| parts[*group].has_suspects);
+        if is_reshaped || stale.iter().any(|group| grouping.has_slips(*group)) {
+            let suspected = (0..parts.len()).filter(|group| grouping.has_slips(*group));
             self.contents.load(suspected.flat_map(|group| grouping.inputs(group)))?;
             fatal.extend(grouping.threats_to_clusters(&|at| self.contents.document(at)));
         }
@@ -195,10 +186,8 @@ fn strip_tracking(rollout: &mut Rollout) {
 
 /// Without the later ones of equal copies.
 fn distinct(parts: &[PlainPart]) -> Vec<&PlainPart> {
-    let documents = without_copies(parts.iter().filter_map(|part| part.document.as_ref()).collect());
-    let mut documents = documents.into_iter().peekable();
-    let mut is_next = |own: &Document| documents.next_if(|next| std::ptr::eq(*next, own)).is_some();
-    parts.iter().filter(|part| part.document.as_ref().is_none_or(&mut is_next)).collect()
+    let mut repeats = Repeats::default();
+    parts.iter().filter(|part| part.document.as_ref().is_none_or(|it| repeats.is_new(it))).collect()
 }
 
 /// The text of each, marked against pruning where a cluster stands on it.

@@ -18,7 +18,6 @@ pub struct RolloutPart {
     pub token: String,
     /// Of its spec, as JSON.
     pub bytes: usize,
-    pub has_suspects: bool,
     /// Tells which credentials its cluster stands on.
     pub stand_in: Rollout,
     pub entry: Arc<Entry>,
@@ -33,7 +32,6 @@ impl RolloutPart {
             wave: rollout.is_of_cluster().then(|| rollout.wave()),
             token: rollout.token(),
             bytes: serde_json::to_vec(&rollout.spec).map_or(0, |json| json.len()),
-            has_suspects: !rollout.suspects.is_empty(),
             stand_in: stand_in(rollout),
             entry: Entry::of(&object).into(),
             problems,

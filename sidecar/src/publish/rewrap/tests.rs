@@ -137,7 +137,7 @@ impl Source {
 
     /// By the ClusterRollout's name.
     fn texts(&self) -> BTreeMap<String, Arc<str>> {
-        let parts = self.rewrapper.kept.iter().flat_map(|kept| kept.rollouts.values());
+        let parts = self.rewrapper.kept.iter().flat_map(|kept| &kept.rollouts).flat_map(Groups::made);
         parts.map(|part| (part.stand_in.name.clone(), part.text.clone())).collect()
     }
 }
@@ -217,7 +217,8 @@ fn another_clusters_wave_can_push_a_rollout_over_the_size_limit() {
     let padded = |bytes: usize| in_wave("a", 1, "i") + &format!("padding: {}\n", "x".repeat(bytes));
     let mut source = Source { files: [("a.yaml", padded(1))].into(), ..Source::default() };
     source.commit().unwrap();
-    let smallest = source.rewrapper.kept.iter().flat_map(|kept| kept.rollouts.values()).next().unwrap().bytes;
+    let smallest =
+        source.rewrapper.kept.iter().flat_map(|kept| &kept.rollouts).flat_map(Groups::made).next().unwrap().bytes;
     let is_too_large = |source: &mut Source| source.commit().unwrap().problems.concat().contains("its objects take");
 
     source.files.insert("a.yaml", padded(1 + MAX_BYTES - smallest));
