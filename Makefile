@@ -42,6 +42,8 @@ sandbox: installer
 	$(SANDBOX) up
 
 # Measures capx beside kubectl. CLUSTERS=100 sets the fleet's size, and ROWS=render,plan chooses rows.
+# The binaries are built apart, as for a release: together, the plugin would get the sidecar's OpenSSL.
 bench: installer
-	$(CARGO) build --release --package kubectl-capx --package capx-sidecar
+	$(CARGO) build --release --package kubectl-capx
+	$(CARGO) build --release --package capx-sidecar
 	$(CARGO) run --package capx-tests --bin capx-bench -- $(CLUSTERS:%=--clusters %) $(ROWS:%=--rows %)

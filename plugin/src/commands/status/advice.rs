@@ -14,7 +14,6 @@ use crate::ui::Tone;
 /// How many pieces of advice a fleet ends with.
 const MOST: usize = 3;
 
-#[derive(PartialEq)]
 struct Advice {
     purpose: String,
     /// Holds only ids and the names of objects, which need no quoting.
