@@ -4,7 +4,8 @@ WORKDIR /src
 COPY . .
 # The image that `kubectl capx install` names.
 ARG CAPX_IMAGE=capx:v0.1.0
-RUN cargo build --release --locked --package kubectl-capx --package capx-sidecar
+# Built together, the plugin would get the sidecar's OpenSSL.
+RUN cargo build --release --locked --package kubectl-capx && cargo build --release --locked --package capx-sidecar
 
 FROM golang:1.26-trixie AS tools
 ENV CGO_ENABLED=0
