@@ -13,8 +13,15 @@ use crate::crds;
 use crate::daemons::LAZY_COLLECTION;
 use crate::process::yield_to_others;
 
-/// Without optimisation the build takes half the time, and the controllers mostly wait.
-const BUILD_FLAGS: [&str; 3] = ["-buildvcs=false", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w"];
+/// Without optimisation the build takes half the time. Only the packages that handle every object get it.
+const BUILD_FLAGS: [&str; 6] = [
+    "-buildvcs=false",
+    "-gcflags=all=-N -l -dwarf=false",
+    "-gcflags=std=-dwarf=false",
+    "-gcflags=k8s.io/apimachinery/...=-dwarf=false",
+    "-gcflags=sigs.k8s.io/json/...=-dwarf=false",
+    "-ldflags=-s -w",
+];
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(15);
 
