@@ -12,6 +12,8 @@ use wait4::Wait4;
 use crate::table::Row;
 use crate::timing;
 
+const RUNS: usize = 9;
+
 #[derive(Clone, Copy)]
 pub struct Footprint {
     pub cpu_seconds: f64,
@@ -29,6 +31,13 @@ impl Footprint {
         timing::once(&mut gauge, code, check)?;
         let (cpu_seconds, mib) = serde_json::from_reader(figures)?;
         Ok(Self { cpu_seconds, mib })
+    }
+
+    /// The run with the median time. One short run is too noisy to divide by.
+    pub fn median(measure: impl Fn() -> Result<Self>) -> Result<Self> {
+        let mut runs: Vec<Self> = (0..RUNS).map(|_| measure()).collect::<Result<_>>()?;
+        runs.sort_by(|left, right| left.cpu_seconds.total_cmp(&right.cpu_seconds));
+        Ok(runs[RUNS / 2])
     }
 
     /// `cpu_seconds` is `None` where only memory has a target.

@@ -41,7 +41,7 @@ pub fn with_pools(table: &mut Table) -> Result<()> {
         let checkout = Checkout::new()?;
         fleet::commit_of_pools(&checkout.repo, NAMESPACE, pools);
         fleet::commit_new_images(&checkout.repo, 1);
-        checkout.plan(holding)
+        Footprint::median(|| checkout.plan(holding))
     };
     let replaced = |pools: usize| plan(pools, &format!("{} machines replaced", pools * fleet::WORKERS / 2));
     let (few, many) = (replaced(50)?, replaced(500)?);
@@ -55,7 +55,7 @@ pub fn with_waves(table: &mut Table) -> Result<()> {
     let wrap = |waves: usize| {
         let checkout = Checkout::new()?;
         fleet::write_in_waves(&checkout.repo, NAMESPACE, waves);
-        checkout.footprint(&["wrap"], 0, (waves, "kind: ClusterRollout"))
+        Footprint::median(|| checkout.footprint(&["wrap"], 0, (waves, "kind: ClusterRollout")))
     };
     let (few, many) = (wrap(500)?, wrap(2000)?);
     table.add(many.linear_row("`wrap` of 2,000 waves", ("500 waves", few), 4.0));
