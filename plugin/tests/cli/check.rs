@@ -120,6 +120,20 @@ fn duplicates_are_errors_inside_a_cluster_and_beside_it() {
 }
 
 #[test]
+fn a_cluster_may_not_take_the_name_of_a_classs_rollout() {
+    let workspace = edited("clusterclass", "cluster.yaml", "name: demo", "name: standard.class");
+    let error = "it and a ClusterClass both need the ClusterRollout standard.class";
+    assert_finds(&workspace, "error", "duplicate-object", "cluster.yaml", "name: standard.class");
+    workspace.refuses("", error);
+    workspace.capx("wrap -f new").fails_with(error);
+    workspace.capx("render -f new").exits(0);
+
+    workspace.edit("new/cluster.yaml", "standard.class", "other.class");
+    workspace.capx("check -f new").exits(0);
+    workspace.capx("wrap -f new").exits(0);
+}
+
+#[test]
 fn replicas_are_checked_with_and_without_a_class() {
     let workspace = edited("plain", "workers.yaml", "spec:\n", &format!("  {AUTOSCALED}\nspec:\n"));
     assert_finds(&workspace, "warning", "autoscaled-replicas", "workers.yaml", "replicas: 2");

@@ -44,7 +44,7 @@ impl Index {
             parts.pass_through.iter().copied().filter(|at| !self.objects.contains_key(&contents.marks[*at]));
         let needed: Vec<usize> = (stale.iter().flat_map(|group| grouping.inputs(*group)))
             .chain(stale_objects)
-            .chain(grouping.slip_positions())
+            .chain(grouping.fault_positions())
             .collect();
         contents.load(needed)?;
         let (marks, outlines) = (&contents.marks, &contents.outlines);
@@ -69,7 +69,7 @@ impl Index {
         let unselected = parts.unselected.iter().map(|index| &outlines[*index].key);
         let traces = grouping.traces(&document).into_iter();
         let desired = Desired {
-            rollouts: without_namesakes(&rollouts),
+            rollouts: without_namesakes(&rollouts, grouping.namesakes(&document)),
             pass_through: objects.iter().map(|(_, wanted)| wanted.clone()).collect(),
             unselected: unselected.filter(|key| rollout::is_subject(key)).map(rollout::key_for).collect(),
             slips: grouping.slips(&document).iter().map(Finding::to_string).collect(),
@@ -113,16 +113,14 @@ impl Index {
     }
 }
 
-/// The rollouts of a Cluster `a.class` and a ClusterClass `a` would overwrite each other, so neither is written.
-fn without_namesakes(rollouts: &[Arc<WantedRollout>]) -> Vec<Arc<WantedRollout>> {
-    let named_as_classes = rollouts.iter().filter(|it| it.key.name.ends_with(rollout::CLASS_SUFFIX));
-    let (classes, clusters): (Vec<_>, Vec<_>) = named_as_classes.partition(|it| it.stage == Stage::Classes);
+/// Of two rollouts that would overwrite each other, neither is written.
+fn without_namesakes(rollouts: &[Arc<WantedRollout>], namesakes: Vec<(Key, Finding)>) -> Vec<Arc<WantedRollout>> {
     let mut distinct = rollouts.to_vec();
-    for cluster in clusters.into_iter().filter(|cluster| classes.iter().any(|class| class.key == cluster.key)) {
-        let WantedRollout { origin, key, .. } = &**cluster;
-        let problem = format!("{origin}: this Cluster and a ClusterClass both need {key}. Rename the ClusterClass.");
-        distinct.retain(|it| it.key != *key);
-        distinct.push(Arc::new(WantedRollout { json: None, problems: vec![problem], ..WantedRollout::clone(cluster) }));
+    for (key, error) in namesakes {
+        let of_cluster = rollouts.iter().find(|it| it.key == key && it.stage != Stage::Classes);
+        let problems = vec![error.to_string()];
+        distinct.retain(|it| it.key != key);
+        distinct.extend(of_cluster.map(|it| WantedRollout { json: None, problems, ..WantedRollout::clone(it) }.into()));
     }
     distinct
 }
@@ -230,7 +228,7 @@ mod tests {
         let desired = compile(&mut Index::new(Scope::default()), &mut Cache::default(), &files);
         let [only] = &desired.rollouts[..] else { panic!("one rollout stands for both") };
         assert!(only.json.is_none());
-        assert!(only.problems[0].starts_with("a.yaml:1: this Cluster and a ClusterClass both need"));
+        assert!(only.problems[0].contains("it and a ClusterClass both need the ClusterRollout shared.class"));
     }
 
     #[test]

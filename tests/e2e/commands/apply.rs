@@ -84,3 +84,15 @@ fn apply_names_the_file_and_line_of_what_it_refuses() {
     s.capx(&["apply", "-f", "missing"]).exits(2).says("missing");
     assert_eq!(s.cluster_writes(), 0);
 }
+
+#[test]
+fn apply_writes_nothing_if_a_cluster_and_a_class_need_the_same_rollout() {
+    let s = bare("namesake");
+    let object =
+        |kind, name| format!("{{apiVersion: cluster.x-k8s.io/v1beta2, kind: {kind}, metadata: {{name: {name}}}}}");
+    s.repo.write("class.yaml", object("ClusterClass", "shared"));
+    s.repo.write("namesake.yaml", object("Cluster", "shared.class"));
+    s.repo.write("settings.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}");
+    s.capx(&["apply", "-f", "."]).exits(2).says("namesake.yaml:1:").says("nothing was applied");
+    assert_eq!(s.cluster_writes(), 0);
+}

@@ -79,6 +79,7 @@ pub fn check<'a>(
     let Seen { mut findings, mut invalid, unhashable, mentioned } =
         groups.chain(loose).reduce(Seen::default, Seen::and);
     findings.extend(layout.loose_duplicates().into_iter().chain(hashing::of_hashed(&layout, unhashable)));
+    findings.extend(layout.namesakes());
     findings.extend(patches::check(&layout).into_iter().chain(references::strays(&layout, &mentioned)));
 
     let slips = layout.slips();

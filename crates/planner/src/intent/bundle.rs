@@ -24,7 +24,7 @@ pub struct Bundle {
 pub fn bundle(documents: &[Document], options: &BundleOptions<'_>) -> Bundle {
     let layout = Layout::selected(documents, options);
     let distinct = |positions: &[usize]| layout.pick(&layout.distinct(positions)).into_iter().cloned().collect();
-    let mut findings = layout.loose_duplicates();
+    let mut findings = [layout.loose_duplicates(), layout.namesakes()].concat();
     findings.extend(layout.groups().flat_map(|group| layout.members(group).findings()).chain(layout.slips()));
     Bundle {
         rollouts: layout.rollouts(layout.groups(), options).into_iter().map(|(_, rollout)| rollout).collect(),

@@ -9,7 +9,7 @@ use capx_manifest::{Document, Key, Object};
 use super::partition::{Outline, Partition, partition};
 use super::slips::{self, Slip};
 use super::validate;
-use crate::model::finding::Finding;
+use crate::model::finding::{Code, Finding};
 use crate::model::rollout::{self, Rollout, RolloutSpec, Suspect};
 use crate::model::{capi, copies, keys};
 
@@ -70,6 +70,8 @@ pub struct Grouping {
     slips: Vec<Slip>,
     /// For each group that has any, its slips.
     suspected: HashMap<usize, Vec<usize>>,
+    /// Each Cluster `a.class` beside a ClusterClass `a`: the rollout that both need, and the Cluster's position.
+    namesakes: Vec<(Key, usize)>,
 }
 
 impl Grouping {
@@ -80,7 +82,7 @@ impl Grouping {
         for (index, slip) in slips.iter().enumerate() {
             slip.groups.iter().for_each(|group| suspected.entry(*group).or_default().push(index));
         }
-        Self { parts, slips, suspected }
+        Self { namesakes: namesakes(outlines, &parts), parts, slips, suspected }
     }
 
     fn slips_of(&self, group: usize) -> impl Iterator<Item = &Slip> {
@@ -99,9 +101,9 @@ impl Grouping {
         own.members.iter().chain(of_class).copied().chain(self.slips_of(group).map(|slip| slip.position))
     }
 
-    /// The positions of the documents that [`Grouping::slips`] and [`Grouping::traces`] read.
-    pub fn slip_positions(&self) -> impl Iterator<Item = usize> {
-        self.slips.iter().map(|slip| slip.position)
+    /// The positions of the documents that [`Grouping::slips`], [`Grouping::traces`] and [`Grouping::namesakes`] read.
+    pub fn fault_positions(&self) -> impl Iterator<Item = usize> {
+        self.slips.iter().map(|slip| slip.position).chain(self.namesakes.iter().map(|(_, cluster)| *cluster))
     }
 
     pub fn members<'d>(&self, group: usize, document: Documents<'d, '_>) -> Vec<&'d Document> {
@@ -170,6 +172,16 @@ impl Grouping {
         self.slips.iter().filter(|slip| slip.is_likely).map(|slip| slip.finding(document(slip.position))).collect()
     }
 
+    /// The rollouts that a Cluster and a ClusterClass would overwrite for each other, with an error for each.
+    pub fn namesakes(&self, document: Documents<'_, '_>) -> Vec<(Key, Finding)> {
+        let error = |(rollout, cluster): &(Key, usize)| {
+            let message = format!("it and a ClusterClass both need the ClusterRollout {}", rollout.name);
+            let fix = "Rename the ClusterClass.".to_owned();
+            (rollout.clone(), Finding::error(Code::DuplicateObject, document(*cluster), "metadata.name", message, fix))
+        };
+        self.namesakes.iter().map(error).collect()
+    }
+
     /// For each Cluster that a likely slip is or names, that slip. Such a Cluster has not left on purpose.
     pub fn traces(&self, document: Documents<'_, '_>) -> HashMap<Key, Finding> {
         let mut likely: Vec<&Slip> = self.slips.iter().filter(|slip| slip.is_likely).collect();
@@ -200,6 +212,14 @@ impl Grouping {
         };
         self.slips.iter().filter(is_threat).map(|slip| slip.finding(document(slip.position))).collect()
     }
+}
+
+fn namesakes(outlines: &[&Outline], parts: &Partition) -> Vec<(Key, usize)> {
+    let subjects = || parts.groups.iter().map(|group| (&outlines[group.subject].key, group.subject));
+    let of_classes: BTreeSet<Key> =
+        subjects().filter(|(key, _)| key.kind == capi::CLASS).map(|(key, _)| rollout::key_for(key)).collect();
+    let clusters = subjects().filter(|(key, _)| key.kind == capi::CLUSTER && key.name.ends_with(rollout::CLASS_SUFFIX));
+    clusters.map(|(key, at)| (rollout::key_for(key), at)).filter(|(key, _)| of_classes.contains(key)).collect()
 }
 
 fn is_copy(left: &Document, right: &Document) -> bool {

@@ -111,6 +111,10 @@ impl<'a> Layout<'a> {
         self.grouping.slips(&|at| self.documents[at].open())
     }
 
+    pub(crate) fn namesakes(&self) -> Vec<Finding> {
+        self.grouping.namesakes(&|at| self.documents[at].open()).into_iter().map(|(_, error)| error).collect()
+    }
+
     pub(crate) fn traces(&self) -> HashMap<Key, Finding> {
         self.grouping.traces(&|at| self.documents[at].open())
     }

@@ -40,7 +40,7 @@ pub struct Wrapped {
     pub findings: Vec<Finding>,
 }
 
-/// Fails for objects that would change their meaning once wrapped, and for slips that would get a Cluster pruned.
+/// Fails for objects that would change their meaning or collide once wrapped, and for slips that get a Cluster pruned.
 pub fn wrap(documents: &[Document], options: &WrapOptions<'_>) -> Result<Wrapped, Vec<Finding>> {
     let wrapping = Wrapping::of(documents, options)?;
     let objects = (0..wrapping.count()).into_par_iter().map(|index| wrapping.object(index)).collect();
@@ -89,7 +89,7 @@ impl<'a> Wrapping<'a> {
         let mut summaries: Vec<Summary> = layout.groups().into_par_iter().map(summarize).collect();
         summaries.sort_by_key(|it| it.wave);
         let mut fatal = in_order(summaries.iter().flat_map(|it| it.encrypted.clone()).collect());
-        fatal.extend(layout.threats_to_clusters());
+        fatal.extend(layout.threats_to_clusters().into_iter().chain(layout.namesakes()));
         if !fatal.is_empty() {
             return Err(fatal);
         }

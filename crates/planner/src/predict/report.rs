@@ -97,7 +97,7 @@ pub(super) fn report(head: &Layout<'_>, mut classes: Vec<Told>, clusters: Vec<To
         report.unresolved_variables.extend(unresolved);
         if entry.key.kind == capi::CLASS { report.classes.push(entry) } else { report.clusters.push(entry) }
     }
-    report.refusals = head.loose_duplicates().into_iter().map(Located::from).collect();
+    report.refusals = head.loose_duplicates().into_iter().chain(head.namesakes()).map(Located::from).collect();
     report
 }
 

@@ -2,6 +2,7 @@
 
 mod progress;
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -82,6 +83,10 @@ impl Apply {
         let bundle = bundle(&documents, &options);
         for finding in &bundle.findings {
             if finding.is_error() { ui.error(finding) } else { ui.warning(finding) }
+        }
+        let mut keys = HashSet::new();
+        if let Some(contested) = bundle.rollouts.iter().find(|rollout| !keys.insert(rollout.key())) {
+            return Err(Error::new(format!("nothing was applied, because two objects need {}", contested.key())));
         }
         let is_passed = apply_pass_through(&management, &bundle, ui).await;
         if bundle.rollouts.is_empty() {

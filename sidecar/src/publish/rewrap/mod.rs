@@ -91,7 +91,7 @@ impl Work<'_, '_> {
     fn rollouts(&mut self, mut known: Vec<Option<RolloutPart>>, is_reshaped: bool) -> anyhow::Result<Vec<RolloutPart>> {
         let grouping = self.grouping;
         let stale: Vec<usize> = (0..known.len()).filter(|group| known[*group].is_none()).collect();
-        self.contents.load(stale.iter().flat_map(|group| grouping.inputs(*group)).chain(grouping.slip_positions()))?;
+        self.contents.load(stale.iter().flat_map(|group| grouping.inputs(*group)).chain(grouping.fault_positions()))?;
         let mut fatal = Vec::new();
         for (group, mut rollout) in stale.chunks(ROLLOUTS_AT_ONCE).flat_map(|groups| self.build(groups)) {
             let document = |at| self.contents.document(at);
@@ -111,6 +111,7 @@ impl Work<'_, '_> {
             self.contents.load(suspected.flat_map(|group| grouping.inputs(group)))?;
             fatal.extend(grouping.threats_to_clusters(&|at| self.contents.document(at)));
         }
+        fatal.extend(grouping.namesakes(&|at| self.contents.document(at)).into_iter().map(|(_, error)| error));
         let fatal = BTreeSet::from_iter(errors(&fatal));
         ensure!(fatal.is_empty(), Vec::from_iter(fatal).join("\n"));
         Ok(parts)

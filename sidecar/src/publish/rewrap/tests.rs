@@ -183,6 +183,19 @@ fn any_series_of_commits_gives_what_a_whole_wrap_gives() {
 }
 
 #[test]
+fn a_cluster_and_a_class_that_need_the_same_rollout_are_refused_until_one_goes() {
+    let mut source = Source::default();
+    source.files.insert("a.yaml", in_wave("k.class", 0, "i"));
+    assert!(source.commit().is_some());
+    source.files.insert("class.yaml", class("one"));
+    assert!(source.commit().is_none());
+    source.files.insert("secret.yaml", built_in("Secret", "s", "one"));
+    assert!(source.commit().is_none());
+    source.files.remove("class.yaml");
+    assert!(source.commit().is_some());
+}
+
+#[test]
 fn a_commit_wraps_again_only_the_clusters_that_it_touches() {
     let files = [
         ("a.yaml", in_wave("a", 0, "i")),
