@@ -10,9 +10,7 @@ use anyhow::{Context, Result};
 use wait4::Wait4;
 
 use crate::table::Row;
-use crate::timing;
-
-const RUNS: usize = 9;
+use crate::timing::{self, MOST_RUNS};
 
 #[derive(Clone, Copy)]
 pub struct Footprint {
@@ -35,9 +33,9 @@ impl Footprint {
 
     /// The run with the median time. One short run is too noisy to divide by.
     pub fn median(measure: impl Fn() -> Result<Self>) -> Result<Self> {
-        let mut runs: Vec<Self> = (0..RUNS).map(|_| measure()).collect::<Result<_>>()?;
+        let mut runs: Vec<Self> = (0..MOST_RUNS).map(|_| measure()).collect::<Result<_>>()?;
         runs.sort_by(|left, right| left.cpu_seconds.total_cmp(&right.cpu_seconds));
-        Ok(runs[RUNS / 2])
+        Ok(runs[MOST_RUNS / 2])
     }
 
     /// `cpu_seconds` is `None` where only memory has a target.
