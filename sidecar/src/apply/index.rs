@@ -228,6 +228,7 @@ mod tests {
         let desired = compile(&mut Index::new(Scope::default()), &mut Cache::default(), &files);
         let [only] = &desired.rollouts[..] else { panic!("one rollout stands for both") };
         assert!(only.json.is_none());
+        assert!(only.problems[0].starts_with("a.yaml:3: "));
         assert!(only.problems[0].contains("it and a ClusterClass both need the ClusterRollout shared.class"));
     }
 

@@ -173,6 +173,7 @@ impl Grouping {
     }
 
     /// The rollouts that a Cluster and a ClusterClass would overwrite for each other, with an error for each.
+    /// The error cannot give the key, as its object may state no namespace.
     pub fn namesakes(&self, document: Documents<'_, '_>) -> Vec<(Key, Finding)> {
         let error = |(rollout, cluster): &(Key, usize)| {
             let message = format!("it and a ClusterClass both need the ClusterRollout {}", rollout.name);
